@@ -1,0 +1,1 @@
+"""Lock conda and pip environments in which TensorFlow runs, and prove it."""

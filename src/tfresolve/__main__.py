@@ -1,0 +1,3 @@
+from tfresolve.cli.main import main
+
+main()

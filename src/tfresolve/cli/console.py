@@ -1,0 +1,56 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import click
+
+from tfresolve.errors import Error
+
+# Text from files, indexes and packages must not be able to steer the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def show(text: str = "", label: str = "", colour: str | None = None, err: bool = False) -> None:
+    styled = label and not os.environ.get("NO_COLOR")
+    head = click.style(label, fg=colour, bold=True) if styled else label
+    click.echo(head + _CONTROL.sub("?", text), err=err)
+
+
+def show_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2))
+
+
+def say(text: str) -> None:
+    show(text, err=True)
+
+
+def note(text: str) -> None:
+    show(f" {text}", "note:", "cyan", err=True)
+
+
+def warn(text: str) -> None:
+    show(f" {text}", "warning:", "yellow", err=True)
+
+
+def fail(error: Error, as_json: bool) -> int:
+    show(f" {error.message}", "error:", "red", err=True)
+    for line in filter(None, error.details):
+        say(f"  {line}")
+    if error.hint:
+        show(f" {error.hint}", "hint:", "cyan", err=True)
+    if as_json:
+        show_json(
+            {"error": {"message": error.message, "details": error.details, "hint": error.hint}}
+        )
+    return error.exit_code
+
+
+def columns(rows: Iterable[Sequence[str]], indent: str = "") -> Iterator[str]:
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        yield indent + "  ".join(cells).rstrip()

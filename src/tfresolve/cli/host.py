@@ -1,0 +1,60 @@
+"""This machine: its platform, and the places where environments go."""
+
+import os
+import platform
+from pathlib import Path
+
+import platformdirs
+
+from tfresolve.cli import configuration
+from tfresolve.errors import InputError
+from tfresolve.files import is_plain_name
+from tfresolve.lock.model import Lock
+from tfresolve.sources.cache import Cache, digest
+
+_SYSTEMS = {"Linux": "linux", "Darwin": "osx", "Windows": "win"}
+
+
+def platform_name() -> str:
+    """As conda would say it, also for a platform that tfresolve doesn't know."""
+    machine = platform.machine().lower()
+    system = _SYSTEMS.get(platform.system(), platform.system().lower())
+    return f"{system}-{'64' if machine in ('x86_64', 'amd64') else machine}"
+
+
+def cache_dir() -> Path:
+    folder = os.environ.get("TFRESOLVE_CACHE_DIR") or platformdirs.user_cache_dir(
+        "tfresolve", False
+    )
+    return Path(folder).expanduser().resolve()
+
+
+def own_prefix(lock: Lock, folder: Path) -> Path:
+    """One for each lock folder, so that installing again finds it and applies the difference."""
+    return Cache(cache_dir()).environments / f"{lock.name[:40]}-{digest(str(folder.resolve()))[:8]}"
+
+
+def named_prefix(name: str) -> Path:
+    """Where `conda activate NAME` will look, whether or not conda is here yet."""
+    if not is_plain_name(name) or name in ("base", "root"):
+        raise InputError(
+            f"{name!r} can't name a conda environment",
+            hint="use letters, digits, '-', '_' and '.', or give a folder with --prefix",
+        )
+    variables = (os.environ.get(key, "") for key in ("CONDA_ENVS_DIRS", "CONDA_ENVS_PATH"))
+    listed = [folder for value in variables for folder in value.split(os.pathsep) if folder]
+    chosen = [
+        Path(os.path.expandvars(folder)).expanduser()
+        for folder in (*listed, *configuration.condarc().get("envs_dirs", ()))
+    ]
+    roots = [
+        Path(os.environ[key]).parents[1]
+        for key in ["CONDA_EXE"]
+        if len(os.environ.get(key, "")) > 2
+    ]
+    roots += [Path(os.environ[key]) for key in ["MAMBA_ROOT_PREFIX"] if os.environ.get(key)]
+    own = Path.home() / ".conda/envs"
+    # One of that name that conda would find first must not be shadowed in silence.
+    searched = [*chosen, *(root / "envs" for root in roots), own]
+    existing = (folder for folder in searched if (folder / name).exists())
+    return (next(existing, chosen[0] if chosen else own) / name).resolve()

@@ -1,0 +1,41 @@
+"""From a command's arguments to a lock, its environment and its sources."""
+
+import os
+from pathlib import Path
+
+import click
+
+from tfresolve.cli import host
+from tfresolve.cli.network import Network
+from tfresolve.errors import InputError
+from tfresolve.install.environment import Environment
+from tfresolve.lock import folder, truth
+from tfresolve.lock.model import Lock
+from tfresolve.sources.session import Sources
+
+lock_argument = click.argument("reference", metavar="[LOCK]", required=False)
+prefix_option = click.option(
+    "--prefix", metavar="DIR", type=Path, help="The environment's folder. Default: in the cache."
+)
+
+
+def local_lock(reference: str | None, prefix: Path | None) -> tuple[Lock, Environment]:
+    """The one lock that is meant, which must be for this machine."""
+    here = host.platform_name()
+    place = folder.find_single(reference, here)
+    lock = truth.read(place / truth.FILE_NAME)
+    if lock.platform != here:
+        raise InputError(
+            f"{place.as_posix()} is for {lock.platform}, and this machine is {here}",
+            hint=f"lock again with --platform {here}",
+        )
+    return lock, environment_of(lock, place, prefix)
+
+
+def environment_of(lock: Lock, place: Path, prefix: Path | None) -> Environment:
+    chosen = prefix.expanduser().resolve() if prefix else host.own_prefix(lock, place)
+    return Environment(chosen, lock.target, dict(os.environ))
+
+
+def sources_of(lock: Lock, network: Network) -> Sources:
+    return Sources(network.settings(), lock.request.channels, lock.request.extra_indexes)

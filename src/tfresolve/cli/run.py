@@ -1,0 +1,55 @@
+"""`tfresolve run`."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from tfresolve.cli import bars, places
+from tfresolve.cli.network import Network, network_options
+from tfresolve.errors import InputError
+from tfresolve.install.prefix import install, is_current
+
+
+class _Run(click.Command):
+    """click drops the `--`, and with it the line between the lock and the command."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["program"] = args[split + 1 :]
+        return super().parse_args(ctx, args[:split])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "-- COMMAND..."]
+
+
+@click.command("run", cls=_Run)
+@places.lock_argument
+@places.prefix_option
+@network_options
+def command(reference: str | None, prefix: Path | None, network: Network) -> NoReturn:
+    """Run a command in a lock's environment, installing it first if need be."""
+    program: list[str] = click.get_current_context().meta["program"]
+    if not program:
+        raise click.UsageError("Put the command after --, as in: tfresolve run -- python train.py")
+    lock, environment = places.local_lock(reference, prefix)
+    if not is_current(lock, environment.prefix):
+        with places.sources_of(lock, network) as sources, bars.progress() as progress:
+            install(lock, environment, sources, progress)
+    variables = environment.variables()
+    executable = shutil.which(program[0], path=variables["PATH"])
+    if executable is None:
+        raise InputError(
+            f"there is no program {program[0]} in {lock.label} or on PATH",
+            hint="check its name; for a script, put `python` before it",
+        )
+    if sys.platform == "win32":  # Its exec returns to the shell at once.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        raise click.exceptions.Exit(subprocess.call([executable, *program[1:]], env=variables))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execve(executable, [executable, *program[1:]], variables)

@@ -1,0 +1,53 @@
+"""Writing to disk so that an interruption leaves the old state or the new, never a part."""
+
+import os
+import re
+import secrets
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_PLAIN_NAME = re.compile(r"\w[\w.+!=-]*")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether `name` can only mean one entry of a folder, on any system."""
+    return (
+        bool(_PLAIN_NAME.fullmatch(name))
+        and len(name.encode()) <= 240
+        and not name.endswith(".")
+        and not _WINDOWS_DEVICE.fullmatch(name)
+    )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch file that becomes `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def remove_tree(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except PermissionError:  # Windows won't delete read-only files.
+        for parent, _, names in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                if not path.is_symlink():
+                    path.chmod(stat.S_IWRITE)
+        shutil.rmtree(folder)

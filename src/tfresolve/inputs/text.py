@@ -1,0 +1,46 @@
+"""An input file's text, however it was saved, and the name that messages and locks give it."""
+
+import codecs
+import os
+from pathlib import Path
+
+from tfresolve.errors import InputError
+
+LARGEST = 1 << 20
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, largest: int = LARGEST) -> str:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(largest + 1)
+    except OSError as error:
+        raise InputError(
+            f"can't read {path}", details=[error.strerror or ""], hint="check the path"
+        ) from None
+    if len(content) > largest:
+        raise InputError(f"{path} is larger than {largest >> 20} MB", hint="check the path")
+    text = decode(content)
+    if "\0" in text:
+        raise InputError(f"{path} isn't a text file", hint="check the path, or save it as UTF-8")
+    return text
+
+
+def decode(content: bytes) -> str:
+    """Specs are ASCII, so bytes of GBK or Latin-1 can only be in comments and may be lost."""
+    encoding = next((name for bom, name in _BOMS if content.startswith(bom)), "utf-8-sig")
+    text = content.decode(encoding, "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def label(path: Path) -> str:
+    """Relative to the working folder, or just the name: a lock holds no path of the machine."""
+    absolute = Path(os.path.normpath(path.absolute()))
+    inside = absolute.is_relative_to(Path.cwd())
+    text = absolute.relative_to(Path.cwd()).as_posix() if inside else path.name
+    return text.encode(errors="replace").decode()

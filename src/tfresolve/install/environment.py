@@ -1,0 +1,119 @@
+"""A prefix, and how to start programs in it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfresolve.errors import InstallError
+from tfresolve.target import Target
+
+PAYLOAD = Path(__file__).parents[1] / "payload"
+
+_WINDOWS_PATH = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+_LEAKS = ("PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "VIRTUAL_ENV")
+_PRINT_VARIABLES = "import json, os; print(); print(json.dumps(dict(os.environ)))"
+
+
+@dataclass(frozen=True)
+class Environment:
+    prefix: Path
+    target: Target
+    inherited: Mapping[str, str]
+    """The variables of whoever called."""
+    wine: str = ""
+    """The program that runs a Windows prefix on Linux."""
+
+    @property
+    def python(self) -> Path:
+        return self.prefix / ("python.exe" if self.target.platform.windows else "bin/python")
+
+    @property
+    def site_packages(self) -> Path:
+        return self.prefix / self.target.site_packages
+
+    @property
+    def scripts(self) -> Path:
+        return self.prefix / ("Scripts" if self.target.platform.windows else "bin")
+
+    def spelled(self, path: Path) -> str:
+        """A path as the environment's own programs write it."""
+        return "Z:" + str(path).replace("/", "\\") if self.wine else str(path)
+
+    def variables(self) -> dict[str, str]:
+        """As `conda activate` sets them, with the user's own site-packages shut out."""
+        variables = {k: v for k, v in self.inherited.items() if k != "PYTHONHOME"}
+        variables |= {
+            "CONDA_PREFIX": self.spelled(self.prefix),
+            "CONDA_DEFAULT_ENV": self.prefix.name,
+            "PYTHONNOUSERSITE": "1",
+            # Installing compiled it all, and a prefix in use may be shared or read-only.
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        names = _WINDOWS_PATH if self.target.platform.windows else ("bin",)
+        folders = [self.spelled(self.prefix / name) for name in names]
+        if self.wine:
+            return variables | {"WINEPATH": ";".join(folders)}
+        variables["PATH"] = os.pathsep.join([*folders, variables.get("PATH", os.defpath)])
+        return self._after_scripts(variables)
+
+    def run_python(
+        self,
+        arguments: Sequence[str],
+        cwd: Path,
+        timeout: float | None = None,
+        extra_variables: Mapping[str, str] | None = None,
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Cut off from the caller's Python settings. Both streams arrive in `stdout`."""
+        variables = {k: v for k, v in self.variables().items() if k not in _LEAKS}
+        command = [*filter(None, [self.wine]), str(self.python), *arguments]
+        # A file, since a child's child could hold a pipe open past the time limit.
+        with (cwd / ".output").open("w+b") as output:
+            try:
+                code = subprocess.run(
+                    command,
+                    cwd=cwd,
+                    env={**variables, "PYTHONIOENCODING": "utf-8", **(extra_variables or {})},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    timeout=timeout,
+                ).returncode
+            except subprocess.TimeoutExpired as expired:
+                output.seek(0)
+                expired.output = output.read()
+                raise
+            output.seek(0)
+            return subprocess.CompletedProcess(command, code, output.read())
+
+    def _after_scripts(self, variables: dict[str, str]) -> dict[str, str]:
+        """Packages' own activation scripts need a shell, so ask one what they set."""
+        windows = self.target.platform.windows
+        folder = self.prefix / "etc/conda/activate.d"
+        if not any(folder.glob("*.bat" if windows else "*.sh")):
+            return variables
+        # Paths travel in variables, where no shell takes them for code.
+        helper = {"TFRESOLVE_PYTHON": sys.executable, "TFRESOLVE_CODE": _PRINT_VARIABLES}
+        if windows:
+            command = ["cmd", "/d", "/c", str(PAYLOAD / "activate.bat")]
+        else:
+            command = [shutil.which("bash") or "sh", str(PAYLOAD / "activate.sh")]
+        done = subprocess.run(command, env=variables | helper, capture_output=True)
+        try:
+            activated: dict[str, str] = json.loads(done.stdout.splitlines()[-1])
+        except (ValueError, IndexError):
+            raise InstallError(
+                f"an activation script in {folder} failed",
+                details=last_lines(done.stderr),
+                hint="run `tfresolve install` to repair the environment",
+            ) from None
+        return {name: value for name, value in activated.items() if name not in helper}
+
+
+def last_lines(output: bytes, count: int = 15) -> list[str]:
+    lines = output.decode("utf-8", "replace").splitlines()
+    return [line[:400] for line in lines if line.strip()][-count:]

@@ -1,0 +1,90 @@
+"""Making a prefix all or nothing, and telling tfresolve's own from other folders."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from tfresolve.errors import InputError
+from tfresolve.files import remove_tree, write_atomically
+from tfresolve.install.environment import Environment
+from tfresolve.install.progress import Progress
+from tfresolve.install.sync import Changes, Sync
+from tfresolve.lock import audit, truth
+from tfresolve.lock.model import Lock
+from tfresolve.sources.session import Sources
+
+# Not a .json file: conda would take that for a package's record.
+_STAMP = "conda-meta/tfresolve"
+_UNFINISHED = "unfinished"
+
+
+def is_current(lock: Lock, prefix: Path) -> bool:
+    """Whether this very lock was installed there to the end. Writes nothing."""
+    return _read_stamp(prefix) == [lock.platform, truth.fingerprint(lock)]
+
+
+def install(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
+    if faults := audit.faults(lock):
+        raise InputError(
+            f"the lock {lock.label} contradicts itself",
+            details=faults[:10],
+            hint="restore it from version control, or lock again",
+        )
+    prefix = environment.prefix
+    with FileLock(sources.cache.mutex(str(prefix))):
+        stamp = _read_stamp(prefix)
+        if stamp[:1] == [lock.platform]:
+            return _update(lock, environment, sources, progress)
+        if prefix.exists() and (not prefix.is_dir() or any(prefix.iterdir())):
+            what = (
+                f"an environment for {stamp[0]}" if stamp else "not an environment of tfresolve's"
+            )
+            raise InputError(
+                f"{prefix} is there already, and is {what}",
+                hint="choose another place, or remove it yourself",
+            )
+        return _create(lock, environment, sources, progress)
+
+
+def _create(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
+    """Built beside the prefix and then renamed, so that not even `kill -9` leaves a part there."""
+    prefix = environment.prefix
+    staging = prefix.with_name(f".{prefix.name}.tfresolve-partial")
+    remove_tree(staging)
+    try:
+        staging.mkdir(parents=True)
+        with Sync(lock, environment, staging, sources, progress) as sync:
+            sync.start_downloads()
+            changes = sync.apply()
+        _write_stamp(staging, lock, truth.fingerprint(lock))
+        (staging / "conda-meta/history").touch()
+        with suppress(FileNotFoundError):
+            prefix.rmdir()
+        staging.rename(prefix)
+    finally:
+        with suppress(OSError):  # The next install clears it.
+            remove_tree(staging)
+    return changes
+
+
+def _update(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
+    prefix = environment.prefix
+    with Sync(lock, environment, prefix, sources, progress) as sync:
+        for download in sync.start_downloads():
+            download.result()  # A network failure must find the environment untouched.
+        _write_stamp(prefix, lock, _UNFINISHED)
+        changes = sync.apply()
+    _write_stamp(prefix, lock, truth.fingerprint(lock))
+    return changes
+
+
+def _read_stamp(prefix: Path) -> list[str]:
+    try:
+        return (prefix / _STAMP).read_text(encoding="ascii").split()
+    except (OSError, ValueError):
+        return []
+
+
+def _write_stamp(prefix: Path, lock: Lock, state: str) -> None:
+    write_atomically(prefix / _STAMP, f"{lock.platform} {state}\n".encode())

@@ -1,0 +1,156 @@
+"""Bringing the packages in a folder in line with a lock, by the smallest change."""
+
+import tempfile
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from tfresolve.install import builds, contents, cuda_setup, wheels
+from tfresolve.install.environment import Environment
+from tfresolve.install.progress import Progress
+from tfresolve.lock.model import Lock
+from tfresolve.packages import Package, PipPackage
+from tfresolve.sources.conda import linker
+from tfresolve.sources.session import Sources
+
+PARALLEL_DOWNLOADS = 4
+
+
+@dataclass(frozen=True)
+class Changes:
+    installed: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+
+class Sync:
+    def __init__(
+        self,
+        lock: Lock,
+        environment: Environment,
+        folder: Path,
+        sources: Sources,
+        progress: Progress,
+    ) -> None:
+        """The work is done in `folder`, for an environment that will be at its own prefix."""
+        self._lock = lock
+        self._final = environment
+        self._here = replace(environment, prefix=folder)
+        self._sources = sources
+        self._progress = progress
+        self._pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
+        self._downloads: dict[str, Future[Path]] = {}
+
+    def __enter__(self) -> "Sync":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def start_downloads(self) -> list[Future[Path]]:
+        """Of all that is missing, in the order in which it will be needed."""
+        missing = contents.compare(self._here.prefix, self._lock, hash_files=False).missing
+        conda = [p for p in self._lock.conda if ("conda", p.name) in missing]
+        pip = [p for p in self._lock.pip if ("pip", p.name) in missing]
+        tools = [tool for package in pip for tool in self._tools_of(package)]
+        packages: list[Package] = [*conda, *pip, *tools]
+        return list(map(self._download, packages))
+
+    def apply(self) -> Changes:
+        folder, lock = self._here.prefix, self._lock
+        unwanted = contents.compare(folder, lock, hash_files=False).unwanted
+        for package in unwanted:
+            if package.manager == "pip":
+                wheels.uninstall(package, folder)
+            elif not package.files:  # A record too damaged for the linker to read.
+                package.record.unlink()
+        # Only now: what went may have shared files with what stays.
+        difference = contents.compare(folder, lock)
+        damaged = {(package.manager, package.name) for package, _ in difference.damaged}
+        wanted = {*difference.missing, *damaged}
+        if any(p.manager == "conda" for p in unwanted) or any(m == "conda" for m, _ in wanted):
+            self._link_conda({name for manager, name in wanted if manager == "conda"}, damaged)
+            after = contents.compare(folder, lock).damaged if len(wanted) < self._size else []
+            wanted |= {(package.manager, package.name) for package, _ in after}
+        self._install_pip([package for package in lock.pip if ("pip", package.name) in wanted])
+        cuda_setup.apply(lock.stack.cuda, self._here)
+        if wanted:
+            self._compile()
+        names = {name for _, name in wanted}
+        return Changes(tuple(sorted(names)), tuple(sorted({p.name for p in unwanted} - names)))
+
+    @property
+    def _size(self) -> int:
+        return len(self._lock.conda) + len(self._lock.pip)
+
+    def _link_conda(self, needed: set[str], damaged: set[tuple[str, str]]) -> None:
+        cache = self._sources.cache
+        present = {
+            p.name: p.sha256 for p in contents.installed(self._here.prefix) if p.manager == "conda"
+        }
+        python = next(package for package in self._lock.conda if package.name == "python")
+        if present.get(python.name) != python.sha256:  # Pure Python packages move with it.
+            needed = needed | {package.name for package in self._lock.conda if package.noarch}
+        archives = {
+            p: self._download(p).result() if p.name in needed else cache.file(p.sha256, p.file)
+            for p in self._lock.conda
+        }
+        self._progress.stage(f"unpacking {len(needed)} conda packages")
+        linker.link(
+            archives,
+            self._sources.channels.url_of,
+            platform=self._lock.platform,
+            folder=self._here.prefix,
+            prefix=self._final.prefix,
+            unpacked=cache.unpacked,
+            relink={name for manager, name in damaged if manager == "conda"},
+        )
+        bootstrap = needed.intersection(contents.superseded(self._lock))
+        self._remove_conda_files(bootstrap)
+
+    def _remove_conda_files(self, names: Iterable[str]) -> None:
+        names = set(names)
+        for package in contents.installed(self._here.prefix) if names else ():
+            if package.manager == "conda" and package.name in names:
+                wheels.remove_files(package.files, self._here.prefix)
+
+    def _install_pip(self, packages: list[PipPackage]) -> None:
+        names = {package.name for package in packages}
+        self._remove_conda_files(names.intersection(contents.superseded(self._lock)))
+        python = self._final.spelled(self._final.python)
+        # Wheels first, since an old setup.py may import them; TensorFlow's files win any overlap.
+        tensorflow = self._lock.stack.distribution
+        for package in sorted(packages, key=lambda p: (not p.is_wheel, p.name == tensorflow)):
+            file = self._download(package).result()
+            if not package.is_wheel:
+                tools = [self._download(tool).result() for tool in self._tools_of(package)]
+                self._progress.stage(f"building {package.name} {package.version}")
+                file = builds.wheel_of(package, file, tools, self._here, self._sources.cache)
+            self._progress.stage(f"installing {package.name} {package.version}")
+            wheels.install_wheel(file, package.sha256, self._here, python)
+
+    def _compile(self) -> None:
+        """Old packages ship files that no longer compile, so the outcome doesn't count."""
+        self._progress.stage("compiling bytecode")
+        here, final = (e.spelled(e.site_packages.parent) for e in (self._here, self._final))
+        workers = ["-j", "0"] if self._lock.target.python.major > 2 and not self._here.wine else []
+        options = ["-q", *workers, "-x", r"[/\\]tests?[/\\]", "-d", final, here]
+        with tempfile.TemporaryDirectory(
+            prefix="tfresolve-", ignore_cleanup_errors=True
+        ) as scratch:
+            self._here.run_python(["-W", "ignore", "-m", "compileall", *options], Path(scratch))
+
+    def _tools_of(self, package: PipPackage) -> list[PipPackage]:
+        return [tool for tool in self._lock.build_tools if tool.file in package.built_with]
+
+    def _download(self, package: Package) -> Future[Path]:
+        if package.sha256 not in self._downloads:
+            self._downloads[package.sha256] = self._pool.submit(
+                self._sources.downloads.fetch,
+                package.file,
+                package.sha256,
+                partial(self._sources.url_of, package),
+                partial(self._progress.download, package.file),
+            )
+        return self._downloads[package.sha256]

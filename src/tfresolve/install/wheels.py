@@ -1,0 +1,113 @@
+"""Putting wheels into a prefix and taking them out, with no help from the prefix's Python."""
+
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import installer
+from installer.destinations import SchemeDictionaryDestination
+from installer.exceptions import InstallerError
+from installer.records import InvalidRecordEntry, RecordEntry
+from installer.sources import WheelFile
+from installer.utils import Scheme
+
+from tfresolve.errors import InstallError
+from tfresolve.files import remove_tree
+from tfresolve.install.contents import SOURCE_FILE, Installed
+from tfresolve.install.environment import Environment
+
+_BAD_WHEEL = (
+    InstallerError,
+    InvalidRecordEntry,
+    ValueError,
+    KeyError,
+    AssertionError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+class _Destination(SchemeDictionaryDestination):
+    def write_to_fs(
+        self, scheme: Scheme, path: str, stream: BinaryIO, is_executable: bool
+    ) -> RecordEntry:
+        # What is there may be a hard link into the cache, or a link that leads elsewhere.
+        self._path_with_destdir(scheme, path).unlink(missing_ok=True)
+        return super().write_to_fs(scheme, path, stream, is_executable)
+
+
+def install_wheel(wheel: Path, sha256: str, into: Environment, python: str) -> None:
+    """`python` is the interpreter that its scripts will name."""
+    with _open(wheel) as archive:
+        try:
+            source = WheelFile(archive)
+            folders = {
+                "purelib": into.site_packages,
+                "platlib": into.site_packages,
+                "scripts": into.scripts,
+                "headers": into.prefix / "include" / source.distribution,
+                "data": into.prefix,
+            }
+            destination = _Destination(
+                {scheme: str(folder) for scheme, folder in folders.items()},
+                interpreter=python,
+                script_kind="win-amd64" if into.target.platform.windows else "posix",
+            )
+            extra = {"INSTALLER": b"tfresolve\n", SOURCE_FILE: sha256.encode()}
+            _check_paths(archive)
+            with warnings.catch_warnings(action="ignore"):
+                installer.install(source, destination, extra)
+        except _BAD_WHEEL as error:
+            raise _bad_wheel(wheel, error) from None
+
+
+def uninstall(package: Installed, prefix: Path) -> None:
+    remove_files(package.files, prefix)
+    if package.record.is_dir():
+        remove_tree(package.record)
+    else:
+        package.record.unlink(missing_ok=True)
+
+
+def remove_files(files: Iterable[Path], prefix: Path) -> None:
+    """With their bytecode and the folders left empty, which Python would still import."""
+    folders: set[Path] = set()
+    for file in files:
+        if not file.is_dir() or file.is_symlink():
+            file.unlink(missing_ok=True)
+        if file.suffix == ".py":
+            file.with_suffix(".pyc").unlink(missing_ok=True)
+        folders.update(parent for parent in file.parents if prefix in parent.parents)
+    for folder in sorted(folders, reverse=True):
+        for compiled in folder.glob("__pycache__/*.pyc"):
+            if not (folder / f"{compiled.name.partition('.')[0]}.py").exists():
+                compiled.unlink()
+        for empty in (folder / "__pycache__", folder):
+            with suppress(OSError):
+                empty.rmdir()
+
+
+def _open(wheel: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(wheel)
+    except zipfile.BadZipFile as error:
+        raise _bad_wheel(wheel, error) from None
+
+
+def _check_paths(archive: zipfile.ZipFile) -> None:
+    for name in archive.namelist():
+        parts = name.replace("\\", "/").split("/")
+        if ".." in parts or not parts[0] or ":" in parts[0]:
+            raise ValueError(f"its member {name} lies outside the wheel")
+
+
+def _bad_wheel(wheel: Path, error: Exception) -> InstallError:
+    return InstallError(
+        f"{wheel.name} isn't a sound wheel",
+        details=[str(error.args[-1]) if error.args else type(error).__name__],
+        hint="lock another version of that package",
+    )

@@ -1,0 +1,1 @@
+"""What is known about TensorFlow: the tables in `constraints/`, as values."""

@@ -1,0 +1,166 @@
+"""Is a lock consistent? Decided from the lock alone, by code apart from the solver's."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from tfresolve.knowledge import stacks, suppliers, tools
+from tfresolve.lock.model import Lock
+from tfresolve.packages import CondaPackage, PipPackage
+from tfresolve.sources import lenient
+from tfresolve.sources.conda import specs
+
+
+def faults(lock: Lock) -> list[str]:
+    """Every inconsistency, in words."""
+    checks = (_one_of_each, _stack, _conda_closure, _pip_closure, _request, _files, _cuda)
+    return [fault for check in checks for fault in check(lock)]
+
+
+def _one_of_each(lock: Lock) -> Iterator[str]:
+    for group in (lock.conda, lock.pip):
+        counts = Counter(package.name for package in group)
+        yield from (f"{name} is locked twice" for name, count in counts.items() if count > 1)
+    # conda's old install tools may stay beside PyPI's, for stock installers to start from.
+    from_pip = {package.name for package in lock.pip} - tools.install_tools().keys()
+    for package in lock.conda:
+        for name in from_pip & {pin.partition("==")[0] for pin in package.provides}:
+            yield f"{name} comes from both conda and pip"
+
+
+def _stack(lock: Lock) -> Iterator[str]:
+    stack = lock.stack
+    if lock.distributions.get(stack.distribution) != stack.tensorflow:
+        yield f"{stack.distribution} {stack.tensorflow} is not among the packages"
+    if not any((p.name, p.version) == ("python", stack.python) for p in lock.conda):
+        yield f"python {stack.python} is not among the packages"
+    own = [p for p in lock.pip if p.name == stack.distribution]
+    behind_shim = {canonicalize_name(r.name) for p in own for r in _active(p, lock)}
+    for name in sorted(lock.distributions.keys() - behind_shim - {stack.distribution}):
+        if name in stacks.names().all:
+            yield f"{name} is a second TensorFlow"
+
+
+def _conda_closure(lock: Lock) -> Iterator[str]:
+    locked = {package.name: package for package in lock.conda}
+    for package in lock.conda:
+        if package.subdir not in (lock.platform, "noarch"):
+            yield f"{package.name} is built for {package.subdir}"
+        for text in (*package.depends, *package.constrains):
+            yield from _conda_need(package, text, locked)
+
+
+def _conda_need(package: CondaPackage, text: str, locked: dict[str, CondaPackage]) -> Iterator[str]:
+    try:
+        spec = specs.parse(text)
+    except ValueError:
+        yield f"{package.name} has the unreadable dependency {text!r}"
+        return
+    if spec.name in locked:
+        if not specs.matches(text, locked[spec.name]):
+            yield f"{package.name} needs {text}, but {locked[spec.name].version} is locked"
+    elif text in package.depends and not spec.conditional:
+        virtual = spec.name.startswith("__")
+        if not virtual and spec.name not in stacks.names().conda:
+            yield f"{package.name} needs {text}, which isn't locked"
+
+
+def _pip_closure(lock: Lock) -> Iterator[str]:
+    for package in lock.pip:
+        for requirement in _active(package, lock):
+            yield from _pip_need(package.name, requirement, lock)
+
+
+def _request(lock: Lock) -> Iterator[str]:
+    for spec in (*lock.request.pip, *lock.request.constraints):
+        requirement = Requirement(spec.text)
+        name = canonicalize_name(requirement.name)
+        # Another supplier may stand in for NVIDIA's wheels, and `python` is conda's.
+        optional = spec not in lock.request.pip or name.startswith("nvidia-") or name == "python"
+        if lock.target.holds(requirement.marker) and (not optional or name in lock.distributions):
+            yield from _pip_need("the request", requirement, lock)
+
+
+def _pip_need(who: str, requirement: Requirement, lock: Lock) -> Iterator[str]:
+    name: str = canonicalize_name(requirement.name)
+    family = stacks.names().all
+    aliases = family if name in family else (name,)
+    overrides = [o for o in map(Requirement, lock.request.overrides) if lock.target.holds(o.marker)]
+    limit = next((o for o in overrides if canonicalize_name(o.name) in aliases), requirement)
+    if name in family and who != lock.stack.distribution:
+        name = lock.stack.distribution
+    version = lock.distributions.get(name)
+    if version is None:
+        yield f"{who} needs {requirement}, which isn't locked"
+    elif not _admits(limit.specifier, version):
+        yield f"{who} needs {limit}, but {version} is locked"
+    elif name not in family:
+        chosen = next((p.extras for p in lock.pip if p.name == name), None)
+        wanted = set(map(canonicalize_name, requirement.extras))
+        if chosen is not None and not wanted <= set(chosen):
+            yield f"{who} needs {requirement}, but {name} is locked without that extra"
+
+
+def _files(lock: Lock) -> Iterator[str]:
+    build_files = {tool.file for tool in lock.build_tools}
+    for package in (*lock.pip, *lock.build_tools):
+        if not lock.target.runs(lenient.specifier(package.requires_python)):
+            yield f"{package.name} {package.version} needs Python {package.requires_python}"
+        if not package.is_wheel:
+            if not package.built_with or not build_files.issuperset(package.built_with):
+                yield f"the tools that build {package.file} aren't locked"
+            continue
+        try:
+            name, version, _, tags = parse_wheel_filename(package.file)
+        except InvalidWheelFilename:
+            yield f"{package.file} is not a wheel's name"
+            continue
+        if name != package.name or not _admits(SpecifierSet(f"=={version}"), package.version):
+            yield f"{package.file} is not {package.name} {package.version}"
+        if lock.target.rank(tags) is None:
+            yield f"{package.file} isn't for Python {lock.stack.python} on {lock.platform}"
+
+
+def _cuda(lock: Lock) -> Iterator[str]:
+    cuda = lock.stack.cuda
+    if not cuda:
+        return
+    locked = {p.name: p.version for p in (lock.conda if cuda.supplier == "conda" else lock.pip)}
+    toolkits = [
+        version
+        for name, version in locked.items()
+        if suppliers.plays(name, "conda-toolkit") or suppliers.plays(name, "runtime-wheel")
+    ]
+    cudnns = [
+        version
+        for name, version in locked.items()
+        if suppliers.is_conda_cudnn(name) or suppliers.plays(name, "cudnn-wheel")
+    ]
+    for product, stated, loads, found in (
+        ("CUDA", cuda.version, cuda.loads_cuda, toolkits),
+        ("cuDNN", cuda.cudnn, cuda.loads_cudnn, cudnns),
+    ):
+        if not _admits(SpecifierSet(loads), stated):
+            yield f"TensorFlow loads {product} {loads}, but {stated} is locked"
+        if cuda.supplier != "system" and stated not in found:
+            yield f"no {cuda.supplier} package holds {product} {stated}"
+    present = lock.distributions.keys() | {package.name for package in lock.conda}
+    yield from (f"{name} isn't locked" for name in lock.stack.gpu_packages if name not in present)
+
+
+def _active(package: PipPackage, lock: Lock) -> Iterator[Requirement]:
+    target = lock.target
+    for requirement in filter(None, map(lenient.requirement, package.requires)):
+        if any(target.holds(requirement.marker, extra) for extra in ("", *package.extras)):
+            yield requirement
+
+
+def _admits(specifier: SpecifierSet, version: str) -> bool:
+    try:
+        return specifier.contains(Version(version), prereleases=True)
+    except InvalidVersion:  # conda allows versions that pip can't compare.
+        return not specifier

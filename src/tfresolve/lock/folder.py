@@ -1,0 +1,96 @@
+"""`lockfiles/NAME/PLATFORM/`: writing locks there all or nothing, and finding them again."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from tfresolve.errors import InputError
+from tfresolve.files import replacing
+from tfresolve.lock import conda_lock_yml, environment_yml, truth
+from tfresolve.lock.model import Lock
+from tfresolve.packages import Package
+
+DEFAULT_ROOT = Path("lockfiles")
+
+
+def folder_of(lock: Lock, root: Path) -> Path:
+    return root / lock.name / lock.platform
+
+
+def write(locks: Iterable[Lock], root: Path, url_of: Callable[[Package], str]) -> None:
+    contents = {
+        folder_of(lock, root) / name: text.encode()
+        for lock in locks
+        for name, text in (
+            (truth.FILE_NAME, truth.render(lock)),
+            (environment_yml.FILE_NAME, environment_yml.render(lock)),
+            (conda_lock_yml.FILE_NAME, conda_lock_yml.render(lock, url_of)),
+        )
+    }
+    before = {path: path.read_bytes() if path.exists() else None for path in contents}
+    try:
+        _replace_together({path: new for path, new in contents.items() if new != before[path]})
+    except BaseException:
+        for path, old in before.items():
+            with suppress(OSError):
+                _restore(path, old)
+        raise
+
+
+def _replace_together(contents: dict[Path, bytes]) -> None:
+    """Every file is on disk in full before the first takes its place."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stack.enter_context(replacing(path)).write_bytes(content)
+
+
+def _restore(path: Path, old: bytes | None) -> None:
+    if old is None:
+        path.unlink(missing_ok=True)
+        path.parent.rmdir()
+        path.parent.parent.rmdir()
+    elif path.read_bytes() != old:
+        _replace_together({path: old})
+
+
+def find(references: Sequence[str], root: Path = DEFAULT_ROOT) -> list[Path]:
+    """The lock folders that folders or names refer to; with none, all under `root`."""
+    if not references:
+        if found := _locks_below(root):
+            return found
+        raise InputError(
+            f"there is no lock under {root}",
+            hint="make one with `tfresolve lock`, or name its folder",
+        )
+    return list(dict.fromkeys(f for reference in references for f in _find_one(reference, root)))
+
+
+def find_single(reference: str | None, platform: str, root: Path = DEFAULT_ROOT) -> Path:
+    """The one lock that is meant. Of several, it is the one for `platform`."""
+    found = find([reference] if reference else [], root)
+    fitting = [folder for folder in found if folder.name == platform] or found
+    if len(fitting) > 1:
+        raise InputError(
+            "there are several locks to choose from",
+            details=[folder.as_posix() for folder in fitting],
+            hint="name one of them",
+        )
+    return fitting[0]
+
+
+def _find_one(reference: str, root: Path) -> list[Path]:
+    path = Path(reference)
+    if path.name == truth.FILE_NAME and path.is_file():
+        return [path.parent]
+    if found := _locks_below(path) or _locks_below(root / reference):
+        return found
+    names = sorted({folder.parent.name for folder in _locks_below(root)})
+    raise InputError(
+        f"there is no lock called {reference}",
+        hint=f"choose from {', '.join(names)}" if names else "make one with `tfresolve lock`",
+    )
+
+
+def _locks_below(folder: Path) -> list[Path]:
+    patterns = (truth.FILE_NAME, f"*/{truth.FILE_NAME}", f"*/*/{truth.FILE_NAME}")
+    return sorted(path.parent for pattern in patterns for path in folder.glob(pattern))

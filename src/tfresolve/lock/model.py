@@ -1,0 +1,86 @@
+"""Everything that `tfresolve.lock` holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from tfresolve.packages import CondaPackage, PipPackage
+from tfresolve.request import Request
+from tfresolve.target import PLATFORMS, Target
+
+Supplier = Literal["pip", "conda", "system"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cuda:
+    supplier: Supplier
+    version: str
+    cudnn: str
+    loads_cuda: str
+    """The versions that this build of TensorFlow can load."""
+    loads_cudnn: str
+    libraries: tuple[str, ...]
+    import_needs: Literal["", "libraries", "driver"] = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stack:
+    tensorflow: str
+    distribution: str
+    python: str
+    gpu: bool
+    gpu_packages: tuple[str, ...] = ()
+    """What is locked for the GPU's sake, though no package depends on it."""
+    cuda: Cuda | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    """The least that a machine must have, besides a `system` CUDA."""
+
+    driver: str = ""
+    compute_capability: str = ""
+    glibc: str = ""
+    macos: str = ""
+    avx: bool = False
+
+
+@dataclass(frozen=True)
+class Decision:
+    subject: str
+    choice: str
+    supplier: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock:
+    name: str
+    platform: str
+    warnings: tuple[str, ...] = ()
+    request: Request
+    stack: Stack
+    machine: Machine
+    decisions: tuple[Decision, ...]
+    conda: tuple[CondaPackage, ...]
+    pip: tuple[PipPackage, ...]
+    build_tools: tuple[PipPackage, ...] = ()
+    """They build the sdists, and stay outside the environment."""
+
+    @cached_property
+    def target(self) -> Target:
+        return Target(PLATFORMS[self.platform], Version(self.stack.python))
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}/{self.platform}"
+
+    @cached_property
+    def distributions(self) -> dict[str, str]:
+        """The version of each Python distribution, whoever supplies it."""
+        provided = (pin.split("==", 1) for package in self.conda for pin in package.provides)
+        versions: dict[str, str] = {canonicalize_name(name): v for name, v in provided}
+        return versions | {package.name: package.version for package in self.pip}

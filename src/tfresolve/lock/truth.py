@@ -1,0 +1,96 @@
+"""`tfresolve.lock`: a `Lock` as TOML, and back."""
+
+import hashlib
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfresolve.errors import InputError
+from tfresolve.files import is_plain_name
+from tfresolve.lock.model import Lock
+from tfresolve.packages import Package
+from tfresolve.records import from_table, to_table
+from tfresolve.target import PLATFORMS
+
+FILE_NAME = "tfresolve.lock"
+FORMAT = 1
+LARGEST = 16 << 20
+
+_HEADER = "# Written by tfresolve. To change it, lock again.\n"
+_LISTS = ("decisions", "conda", "pip", "build-tools")
+
+
+def render(lock: Lock) -> str:
+    table = {"format": FORMAT, **to_table(lock)}
+    # tomli-w would put short rows on one line; a block each keeps diffs readable.
+    lists = [(key, table.pop(key, ())) for key in _LISTS]
+    blocks = [f"[[{key}]]\n{tomli_w.dumps(row)}" for key, rows in lists for row in rows]
+    return "\n".join([_HEADER + tomli_w.dumps(table), *blocks])
+
+
+def fingerprint(lock: Lock) -> str:
+    """The SHA-256 of the file as tfresolve writes it, whatever line ends git gave it since."""
+    return hashlib.sha256(render(lock).encode()).hexdigest()
+
+
+def read(path: Path) -> Lock:
+    try:
+        if path.stat().st_size > LARGEST:
+            raise ValueError(f"it is larger than {LARGEST >> 20} MB")
+        text = path.read_text(encoding="utf-8-sig")
+        if re.search(r"^<{7} ", text, re.MULTILINE):
+            raise ValueError("it holds an unresolved merge conflict")
+        lock = _from_table(tomllib.loads(text), path)
+        if fault := next(_unsafe_values(lock), None):
+            raise ValueError(fault)
+    except OSError as error:
+        raise InputError(
+            f"can't read {path}", details=[error.strerror or ""], hint="check the path"
+        ) from None
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged",
+            details=str(error).splitlines()[:1],
+            hint="restore it from version control, or lock again",
+        ) from None
+    return lock
+
+
+def _from_table(table: dict[str, Any], path: Path) -> Lock:
+    version = table.pop("format", None)
+    if type(version) is not int or version < 1:
+        raise ValueError("it has no format version")
+    if version > FORMAT:
+        raise InputError(
+            f"{path} is from a newer tfresolve",
+            details=[f"its format is {version}, and this tfresolve reads up to {FORMAT}"],
+            hint="upgrade tfresolve",
+        )
+    return from_table(Lock, table)
+
+
+def _unsafe_values(lock: Lock) -> Iterator[str]:
+    """Values that become paths or get parsed later. Parsers raise ValueError by themselves."""
+    if lock.platform not in PLATFORMS:
+        yield f"{lock.platform!r} is not a platform"
+    Version(lock.stack.python), Version(lock.stack.tensorflow)
+    if lock.stack.cuda:
+        SpecifierSet(lock.stack.cuda.loads_cuda), SpecifierSet(lock.stack.cuda.loads_cudnn)
+    for text in (*(spec.text for spec in lock.request.pip), *lock.request.overrides):
+        Requirement(text)
+    packages: list[Package] = [*lock.conda, *lock.pip, *lock.build_tools]
+    names = [lock.name, *(text for p in packages for text in (p.name, p.version, p.file))]
+    names += [text for package in lock.conda for text in (package.build, package.subdir)]
+    yield from (f"{name!r} is not a plain name" for name in names if not is_plain_name(name))
+    for package in packages:
+        if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
+            yield f"{package.name} has no valid sha256"
+    for package in lock.conda:
+        bytes.fromhex(package.md5)

@@ -1,0 +1,34 @@
+"""Builds the sdist in the working folder into a wheel (PEP 517). Started with `python -S`."""
+
+import importlib
+import json
+import os
+import site
+import sys
+
+
+def native(text):
+    # type: (str) -> str
+    """Python 2's distutils insists on byte strings."""
+    return text if isinstance(text, str) else text.encode("utf-8")
+
+
+def main():
+    # type: () -> None
+    with open(sys.argv[1]) as stream:
+        job = json.load(stream)
+    del sys.path[0]  # This file's folder.
+    site.addsitedir(native(job["tools"]))
+    # Behind the tools, for an old setup.py that imports its dependencies without saying so.
+    sys.path.append(native(job["site_packages"]))
+    sys.path[:0] = [os.path.abspath(native(path)) for path in job["backend_path"]]
+
+    module, _, attributes = native(job["backend"]).partition(":")
+    backend = importlib.import_module(module)
+    for attribute in filter(None, attributes.split(".")):
+        backend = getattr(backend, attribute)
+    backend.build_wheel(native(job["output"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""The nearest request that does solve, for the last line of a refusal."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from tfresolve.errors import Error, NoSolution
+from tfresolve.knowledge import stacks, suppliers
+from tfresolve.request import Request, Spec
+from tfresolve.resolve.needs import Knob, Obstacle
+from tfresolve.resolve.scope import Scope
+from tfresolve.resolve.search import Found, Search
+from tfresolve.sources.conda import specs
+
+STACKS_PER_TRY = 6
+TRIES = 5
+
+
+def refusal(obstacle: Obstacle, scope: Scope) -> NoSolution:
+    hints = [hint for hint in (_checked_change(obstacle, scope), obstacle.hint) if hint]
+    return NoSolution(
+        obstacle.message,
+        details=obstacle.details,
+        hint="; or ".join(hints) or "loosen or remove one of the requirements above",
+    )
+
+
+def _checked_change(obstacle: Obstacle, scope: Scope) -> str:
+    request = replace(scope.request, gpu=scope.gpu)
+    for knobs, drop in list(_changes(obstacle.knobs, request))[:TRIES]:
+        changed = request
+        for knob in knobs:
+            changed = _loosened(changed, knob, drop)
+        near = next(filter(None, (_tensorflow_version(knob, request) for knob in knobs)), None)
+        try:
+            found = Search(Scope(changed, scope.sources), near, STACKS_PER_TRY).run()
+        except Error:
+            continue
+        changes = " and ".join(_described(knob, request, found, drop) for knob in knobs)
+        return f"this solves {changes}"
+    return ""
+
+
+def _changes(knobs: Sequence[Knob], request: Request) -> Iterator[tuple[Sequence[Knob], bool]]:
+    """Which knobs to loosen, and whether to drop them whole. TensorFlow's own moves last."""
+    ordered = sorted(knobs, key=lambda knob: _name(knob, request) in stacks.names().all)
+    limiting = [k for k in ordered if isinstance(k, str) or _name(k, request) != k.text.lower()]
+    yield from (([knob], False) for knob in limiting[:3])
+    if len(limiting) > 1:
+        yield limiting, False
+    for knob in ordered:
+        if isinstance(knob, Spec) and _name(knob, request) not in stacks.names().all:
+            yield [knob], True
+
+
+def _loosened(request: Request, knob: Knob, drop: bool) -> Request:
+    if isinstance(knob, str):
+        return replace(request, **{knob: getattr(Request(()), knob)})
+    bare = () if drop else (Spec(_name(knob, request), knob.origin),)
+    changes: dict[str, Any] = {
+        field: tuple(
+            new for old in getattr(request, field) for new in (bare if old == knob else [old])
+        )
+        for field in ("pip", "conda", "constraints")
+    }
+    return replace(request, **changes)
+
+
+def _described(knob: Knob, request: Request, found: Found, drop: bool) -> str:
+    stack, solution = found.solutions[0]
+    if knob == "python":
+        return f"with --python {stack.target.python_minor}"
+    if knob in ("cuda", "cudnn") and stack.build:
+        return f"with --{knob} {getattr(stack.build, str(knob))}"
+    if isinstance(knob, str):
+        return f"without --{'override' if knob == 'overrides' else knob.replace('_', '-')}"
+    name = _name(knob, request)
+    versions = {package.name: package.version for package in solution.conda.packages}
+    versions |= {key: str(chosen.candidate.version) for key, chosen in solution.pip.items()}
+    versions |= dict.fromkeys(stacks.names().all, str(stack.release))
+    if stack.build and suppliers.plays(name, "conda-toolkit"):
+        versions.setdefault(name, stack.build.cuda)
+    old = f'"{knob.text}"' + (f" ({knob.origin})" if knob.origin else "")
+    if drop or name not in versions:
+        return f"without {old}"
+    operator = "=" if knob in request.conda else "=="
+    return f'with "{name}{operator}{versions[name]}" in place of {old}'
+
+
+def _name(knob: Knob, request: Request) -> str:
+    if isinstance(knob, str):
+        return ""
+    if knob in request.conda:
+        return specs.parse(knob.text).name
+    return canonicalize_name(Requirement(knob.text).name)
+
+
+def _tensorflow_version(knob: Knob, request: Request) -> Version | None:
+    if isinstance(knob, str) or _name(knob, request) not in stacks.names().all:
+        return None
+    number = re.search(r"\d+(\.\d+)?", knob.text)
+    return Version(number[0]) if number else None

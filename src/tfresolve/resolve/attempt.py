@@ -1,0 +1,181 @@
+"""Solving the rest around one stack: conda first, then pip, and conda again if it blocks pip."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from tfresolve.knowledge import bounds, stacks, tools
+from tfresolve.resolve import conda_half, explain, pip_solver, supply
+from tfresolve.resolve.catalog import Catalog
+from tfresolve.resolve.conda_half import CondaHalf
+from tfresolve.resolve.conda_solver import CondaProblem
+from tfresolve.resolve.finder import Candidate
+from tfresolve.resolve.limits import Limits
+from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, Obstacle, knobs_of, need_of
+from tfresolve.resolve.pip_solver import Chosen, Clash
+from tfresolve.resolve.scope import Scope
+from tfresolve.resolve.stacks import Stack
+from tfresolve.resolve.supply import Supply
+from tfresolve.target import Target
+from tfresolve.versions import has_ceiling, overlap
+
+CONDA_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Solution:
+    conda: CondaHalf
+    pip: dict[str, Chosen]
+    """Also what conda supplies and pip needs; those have no file."""
+    catalog: Catalog
+    for_gpu: tuple[Need, ...]
+    supply: Supply | None
+
+    @property
+    def to_compile(self) -> list[Candidate]:
+        return [chosen.candidate for chosen in self.pip.values() if chosen.candidate.needs_compiler]
+
+
+def solve(scope: Scope, stack: Stack, lenient: bool) -> Solution:
+    attempt = _Attempt(scope, stack.target, stack, lenient)
+    attempt.check_pins()
+    return attempt.solve()
+
+
+def solve_without_tensorflow(scope: Scope, target: Target) -> None:
+    """Raises if the rest of the request can't work on this target, whatever the release."""
+    _Attempt(scope, target, None, lenient=True).solve()
+
+
+class _Attempt:
+    def __init__(self, scope: Scope, target: Target, stack: Stack | None, lenient: bool) -> None:
+        self._scope = scope
+        self._target = target
+        self._stack = stack
+        self._lenient = lenient
+        self._subject = str(stack or f"Python {target.python_minor} on {target.platform.name}")
+        self._wishes = wishes = scope.wishes(target)
+        self._limits = Limits(wishes, target, stack.release if stack else None, lenient)
+        dated = bool(scope.request.as_of)
+        self._proven = bounds.proven_versions(stack.release) if stack and not dated else {}
+        self._tensorflow = {TENSORFLOW: replace(stack.wheel, name=TENSORFLOW)} if stack else {}
+        self._roots = [self._limits.overridden(need) for need in (*wishes.pip, *self._own_roots())]
+        # Until conda has answered: good enough for reading ahead and for plain contradictions.
+        self._draft = Catalog(scope.finder(target), self._limits, self._tensorflow, self._proven)
+
+    def check_pins(self) -> None:
+        """The quick ways to fail, which spare most stacks a solve."""
+        for need in self._wishes.pip:
+            self._check_wheel(self._limits.overridden(need))
+        self._check_contradictions(self._roots)
+        self._check_contradictions([*self._roots, *self._of_tensorflow()])
+
+    def solve(self) -> Solution:
+        self._draft.read_ahead(self._roots)
+        stack = self._stack
+        cuda = supply.choose(self._scope, stack, stack.build) if stack and stack.build else None
+        for_gpu = tuple(map(self._limits.overridden, cuda.wheels if cuda else self._plugin()))
+        self._draft.read_ahead(for_gpu)
+        problem = conda_half.python_problem(self._scope, self._target)
+        problem = replace(problem, tensorflow=str(stack.release) if stack else "")
+        problem = problem.plus([*self._wishes.conda, *(cuda.conda if cuda else ())])
+        conda, pip, catalog = self._negotiate(problem, [*self._roots, *for_gpu])
+        return Solution(conda, pip, catalog, for_gpu, cuda)
+
+    def _negotiate(
+        self, problem: CondaProblem, roots: Sequence[Need]
+    ) -> tuple[CondaHalf, dict[str, Chosen], Catalog]:
+        limits = [*self._limits.standing(), *roots, *self._of_tensorflow()]
+        conda = conda_half.solve(self._scope, problem, limits, self._proven)
+        if conda is None:
+            raise self._scope.conda.obstacle(conda_half.with_limits(problem, limits), self._subject)
+        solved = None
+        obstacles: list[Obstacle] = []
+        tried: set[str] = set()
+        for _ in range(CONDA_ROUNDS):
+            catalog = self._catalog(conda)
+            try:
+                solved = conda, pip_solver.solve(roots, catalog), catalog
+            except Clash as clash:
+                obstacles.append(explain.obstacle_of(clash, roots, catalog, self._subject))
+            # Also after a success: pip may have gone back years to fit conda's choice.
+            for need, lesson in _lessons(conda, catalog, roots, tried):
+                wiser = problem.plus(limits=lesson)
+                if again := conda_half.solve(self._scope, wiser, [*limits, need], self._proven):
+                    conda, problem, limits = again, wiser, [*limits, need]
+                    break
+            else:
+                break
+        if solved is None:
+            raise obstacles[0]
+        return solved
+
+    def _catalog(self, conda: CondaHalf) -> Catalog:
+        target = replace(self._target, python=Version(conda.python.version))
+        return Catalog(
+            self._scope.finder(target),
+            self._limits,
+            conda.supplied | self._tensorflow,
+            self._proven,
+            replaceable=tools.install_tools() if conda.bootstrap else (),
+        )
+
+    def _own_roots(self) -> Iterator[Need]:
+        if self._stack:
+            extra = stacks.names().cuda_extra  # The supplier sees to that one.
+            asked = self._wishes.on(TENSORFLOW) or [Need(TENSORFLOW, who="the stack has")]
+            yield from (replace(need, extras=need.extras - {extra}) for need in asked)
+        yield from (need_of(r, "installing needs") for r in tools.install_tools().values())
+
+    def _plugin(self) -> list[Need]:
+        plugin = stacks.platform_facts(self._target.platform.name).gpu_plugin
+        return [Need(plugin, who="the GPU needs")] if plugin and self._scope.gpu else []
+
+    def _of_tensorflow(self) -> list[Need]:
+        return [
+            need for wheel in self._tensorflow.values() for need in self._draft.declared(wheel, "")
+        ]
+
+    def _check_contradictions(self, needs: Sequence[Need]) -> None:
+        by_name: dict[str, list[Need]] = {}
+        for need in needs:
+            by_name.setdefault(need.name, []).append(need)
+        for name, group in by_name.items():
+            if not overlap(*(need.specifier for need in (*group, *self._limits.on(name)))):
+                raise explain.unmet(group, self._roots, self._draft, self._subject)
+
+    def _check_wheel(self, need: Need) -> None:
+        """A pinned version keeps to the Pythons that it has wheels for, while any stack has one."""
+        if self._lenient or not has_ceiling(need.specifier):
+            return
+        finder = self._draft.finder
+        best = next(finder.ranked(need.name, [need.specifier]), None)
+        if best and best.needs_compiler and finder.has_wheel_for_another_python(best):
+            raise Obstacle(
+                f"{need.name} {best.version} has no wheel for Python {self._target.python_minor} "
+                f"on {self._target.platform.name}",
+                [str(need)],
+                knobs=knobs_of([need]),
+                soft=True,
+            )
+
+
+def _lessons(
+    conda: CondaHalf, catalog: Catalog, roots: Sequence[Need], tried: set[str]
+) -> Iterator[tuple[Need, list[CondaNeed]]]:
+    """pip's needs that conda's choice didn't meet, as limits for conda. Each is offered once."""
+    supplied = conda.supplied
+    standing = [limit for name in supplied for limit in catalog.limits.on(name)]
+    for need in (*roots, *standing, *catalog.met):
+        given = supplied.get(need.name)
+        if not given or need.specifier.contains(given.version, prereleases=True):
+            continue
+        key = f"{need.name}{need.specifier}"
+        is_tool = need.name in tools.install_tools()
+        if key not in tried and len(tried) < 4 * CONDA_ROUNDS and not (is_tool and conda.bootstrap):
+            tried.add(key)
+            yield (
+                need,
+                [] if is_tool else list(conda_half.limit_for(need, conda.names_of(need.name))),
+            )

@@ -1,0 +1,86 @@
+"""The limits that come from `constraints/`, and how they meet the user's pins and overrides."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfresolve.knowledge import bounds
+from tfresolve.resolve.needs import TENSORFLOW, Need, need_of
+from tfresolve.resolve.wishes import Wishes
+from tfresolve.target import Target
+from tfresolve.versions import is_pin, overlap
+
+NOTHING = SpecifierSet("<0.dev0")
+
+
+class Limits:
+    """For one TensorFlow release on one target. With None, what holds for any release."""
+
+    def __init__(
+        self, wishes: Wishes, target: Target, tensorflow: Version | None, lenient: bool
+    ) -> None:
+        self._wishes = wishes
+        self._target = target
+        self._tensorflow = tensorflow
+        self._lenient = lenient
+        self._standing: dict[str, list[Need]] = {}
+        known = [*self._kept(TENSORFLOW, tensorflow)] if tensorflow else []
+        for need in (*wishes.limits, *known, *wishes.overrides.values()):
+            self._standing.setdefault(need.name, []).append(self.overridden(need))
+
+    def on(self, name: str) -> list[Need]:
+        """What holds for a package whether or not anything needs it."""
+        return self._standing.get(name, [])
+
+    def standing(self) -> list[Need]:
+        return [need for needs in self._standing.values() for need in needs]
+
+    def added_by(self, name: str, version: Version) -> list[Need]:
+        """The bounds that join a release's own dependencies."""
+        if name != TENSORFLOW:
+            return list(self._kept(name, version))
+        forgotten = {bound.need.name for bound in bounds.bounds_of(name, version) if bound.adds}
+        return [need for need in self._kept(name, version) if need.name in forgotten]
+
+    def overridden(self, need: Need) -> Need:
+        override = self._wishes.overrides.get(need.name)
+        return replace(override, extras=need.extras, parent=need.parent) if override else need
+
+    def broken_in(self, versions: Mapping[str, Version]) -> Iterator[str]:
+        """A warning for each bound that a pin or an override has beaten."""
+        for name, version in versions.items():
+            for need, _ in self._known(name, version):
+                locked = versions.get(need.name)
+                if locked and not need.specifier.contains(locked, prereleases=True):
+                    yield f"{need.name} {locked} is locked as you ask, though {need}"
+
+    def _kept(self, name: str, version: Version) -> Iterator[Need]:
+        asked = (*self._wishes.pip, *self._wishes.limits)
+        for need, breaks in self._known(name, version):
+            pins = [a.specifier for a in asked if a.name == need.name and is_pin(a.specifier)]
+            yields = breaks == "feature" or (breaks == "pairing" and self._lenient)
+            if not (yields and pins and not overlap(need.specifier, *pins)):
+                yield need
+
+    def _known(self, name: str, version: Version) -> Iterator[tuple[Need, str]]:
+        who = f"{name} {version} works only with"
+        for bound in bounds.bounds_of(name, version):
+            if self._target.holds(bound.need.marker):
+                need = need_of(bound.need, who, name)
+                yield replace(need, because=f"otherwise: {bound.symptom}"), bound.breaks
+        for companion in bounds.companions_of(version) if name == TENSORFLOW else ():
+            if companion.newer_breaks and companion.paired:
+                ceiling = SpecifierSet(c for c in companion.paired if c.operator == "<")
+                need = Need(companion.name, ceiling, who=who, parent=name)
+                yield replace(need, because="a later one fails at import"), "import"
+            yield _paired(companion, version), "pairing"
+
+
+def _paired(companion: bounds.Companion, tensorflow: Version) -> Need:
+    who = f"{TENSORFLOW} {tensorflow} goes with"
+    need = Need(companion.name, NOTHING, who=who, parent=TENSORFLOW, soft=True)
+    if companion.paired is None:
+        return replace(need, wording=f"no release of {companion.name}")
+    return replace(need, specifier=companion.paired)

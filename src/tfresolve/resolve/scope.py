@@ -1,0 +1,28 @@
+"""One request with its sources, and what is worth keeping from one stack to the next."""
+
+from packaging.version import Version
+
+from tfresolve.request import Request
+from tfresolve.resolve.conda_solver import CondaSolver
+from tfresolve.resolve.finder import Finder
+from tfresolve.resolve.wishes import Wishes, sample_targets, wants_gpu, wishes_for
+from tfresolve.sources.memo import Memo
+from tfresolve.sources.session import Sources
+from tfresolve.target import PLATFORMS, Platform, Target
+
+
+class Scope:
+    def __init__(self, request: Request, sources: Sources) -> None:
+        self.request = request
+        self.sources = sources
+        self.gpu = wants_gpu(request)
+        self.platforms = [PLATFORMS[name] for name in request.platforms]
+        self.conda = CondaSolver(sources.channels)
+        self.wishes: Memo[Target, Wishes] = Memo(lambda target: wishes_for(request, target))
+        self.finder: Memo[Target, Finder] = Memo(lambda t: Finder(sources, t, request.as_of))
+
+    def target(self, platform: Platform, python: Version) -> Target:
+        return Target(platform, python, self.request.hardware.glibc if platform.linux else "")
+
+    def sample_targets(self) -> list[Target]:
+        return sample_targets(self.request)

@@ -1,0 +1,1 @@
+"""Where packages come from: indexes, channels, and the cache in front of them."""

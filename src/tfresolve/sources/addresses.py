@@ -1,0 +1,35 @@
+"""Addresses, and keeping their secrets out of files and messages."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+_CONDA_TOKEN = re.compile(r"(://[^/\s]+)/t/[^/\s]+(?=/)")
+
+
+def without_secrets(text: str) -> str:
+    """Works on an address, and on a message that holds some."""
+    return _CONDA_TOKEN.sub(r"\1", _USER_INFO.sub("", text))
+
+
+def without_login(url: str) -> str:
+    return _USER_INFO.sub("", url)
+
+
+def login_of(url: str) -> tuple[str, str] | None:
+    parts = urlsplit(url)
+    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(without_login(url))
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        _ = parts.port  # Raises for a port that isn't a number.
+    except ValueError:
+        return False
+    return parts.scheme == "file" or (parts.scheme in ("http", "https") and bool(parts.hostname))

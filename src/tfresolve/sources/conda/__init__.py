@@ -1,0 +1,1 @@
+"""conda's half. Only this package imports py-rattler."""

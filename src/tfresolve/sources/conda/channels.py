@@ -1,0 +1,222 @@
+"""Solving against conda channels."""
+
+import asyncio
+import re
+from collections.abc import Coroutine, Iterable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import rattler
+from packaging.utils import canonicalize_name
+from rattler import exceptions
+from rattler.package_streaming import PackageArchive
+
+from tfresolve.errors import SourceError
+from tfresolve.files import is_plain_name
+from tfresolve.knowledge import names, suppliers
+from tfresolve.packages import CondaPackage
+from tfresolve.sources.addresses import without_secrets
+from tfresolve.sources.cache import Cache
+from tfresolve.sources.downloads import Downloads
+from tfresolve.sources.settings import Settings
+from tfresolve.target import NEWEST_GLIBC, NEWEST_MACOS, Target
+
+T = TypeVar("T")
+
+_DISTRIBUTION = re.compile(
+    r"(?:^|/)site-packages/([^/-]+)-([^/-]+?)(?:-py[^/]*)?\.(?:dist-info|egg-info|egg)(?:/|$)"
+)
+
+
+class Unsolvable(Exception):
+    """Its text is the solver's own explanation."""
+
+
+class Channels:
+    def __init__(
+        self, channels: Sequence[str], settings: Settings, cache: Cache, downloads: Downloads
+    ) -> None:
+        self._settings = settings
+        self._cache = cache
+        self._downloads = downloads
+        self.names = expand(channels)
+
+    def url_of(self, package: CondaPackage) -> str:
+        return f"{self._base_url(package.channel)}{package.subdir}/{package.file}"
+
+    def solve(
+        self,
+        target: Target,
+        specs: Sequence[str],
+        constraints: Sequence[str] = (),
+        elsewhere: Sequence[tuple[str, str]] = (),
+    ) -> list[CondaPackage]:
+        """Sorted by name. The (name, version) pairs of `elsewhere` count as installed.
+
+        There is no `__cuda`: the lock states the driver that it needs, and assumes none.
+        """
+        try:
+            records = self._run(
+                rattler.solve(
+                    self._sources,
+                    [self._match_spec(spec) for spec in specs],
+                    gateway=self._gateway,
+                    platforms=_subdirs(target),
+                    virtual_packages=_virtual_packages(target),
+                    pinned_packages=[_stand_in(*pair) for pair in elsewhere],
+                    constraints=[rattler.MatchSpec(spec) for spec in constraints],
+                    channel_priority=rattler.ChannelPriority.Flexible,
+                    channel_relations="disabled",
+                )
+            )
+        except exceptions.SolverError as error:
+            raise Unsolvable(without_secrets(str(error))) from None
+        records = [record for record in records if record.name.normalized not in dict(elsewhere)]
+        provided = self._run(self._distributions(records))
+        packages = (self._package(r, p) for r, p in zip(records, provided, strict=True))
+        return sorted(packages, key=lambda package: package.name)
+
+    def versions(self, target: Target, name: str, until: str = "") -> list[str]:
+        """Oldest first; with `until`, only those that had a build by that day."""
+        query = self._gateway.query(
+            self._sources, _subdirs(target), [name], recursive=False, channel_relations="disabled"
+        )
+        found = {
+            str(record.version)
+            for records in self._run(query)
+            for record in records
+            if not (until and record.timestamp) or f"{record.timestamp:%F}" <= until
+        }
+        return sorted(found, key=rattler.Version)
+
+    def _base_url(self, channel: str) -> str:
+        url = self._settings.channel_urls.get(channel, channel)
+        url = next((u for u in self._settings.logins if without_secrets(u) == url), url)
+        alias = self._settings.channel_alias.rstrip("/")
+        config = rattler.ChannelConfig(f"{alias}/") if alias else None
+        return rattler.Channel(url, config).base_url.rstrip("/") + "/"
+
+    @cached_property
+    def _sources(self) -> list[rattler.Channel]:
+        return [rattler.Channel(self._base_url(name)) for name in self.names]
+
+    @cached_property
+    def _client(self) -> rattler.Client:
+        return rattler.Client.default_client(max_retries=2, user_agent="tfresolve")
+
+    @cached_property
+    def _gateway(self) -> rattler.Gateway:
+        offline = self._settings.offline
+        config = rattler.SourceConfig(
+            cache_action="force-cache-only" if offline else "cache-or-fetch"
+        )
+        return rattler.Gateway(self._cache.repodata, config, client=self._client)
+
+    def _match_spec(self, text: str) -> rattler.MatchSpec:
+        channel, _, rest = text.rpartition("::")
+        return rattler.MatchSpec(f"{self._base_url(channel)}::{rest}" if channel else rest)
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return asyncio.run(work)
+        except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+            hint = "check the channel's name and your network; --offline uses the cache alone"
+            raise SourceError(
+                f"can't read the conda channel {' or '.join(self.names)}",
+                details=[line for line in without_secrets(str(error)).splitlines() if line][:4],
+                hint="run this once without --offline" if self._settings.offline else hint,
+            ) from None
+
+    async def _distributions(self, records: Iterable[rattler.RepoDataRecord]) -> list[list[str]]:
+        return await asyncio.gather(*map(self._distributions_in, records))
+
+    async def _distributions_in(self, record: rattler.RepoDataRecord) -> list[str]:
+        """From the name table, or else from the package's own list of files."""
+        name = record.name.normalized
+        if known := names.pypi_name(name):
+            return [f"{known}=={record.version}"]
+        needs_python = any(re.match(r"python(?![\w.-])", spec) for spec in record.depends)
+        if not needs_python or name == "python_abi" or names.requested_pypi_name(name):
+            return []
+        key = (record.sha256 or record.md5 or b"").hex() + record.file_name
+        provided = self._cache.recall("provides", key)
+        if provided is None:
+            found = filter(None, map(_DISTRIBUTION.search, await self._paths_in(record)))
+            provided = sorted({f"{canonicalize_name(match[1])}=={match[2]}" for match in found})
+            self._cache.remember("provides", key, provided)
+        return list(provided)
+
+    async def _paths_in(self, record: rattler.RepoDataRecord) -> list[str]:
+        if self._settings.offline and not record.url.startswith("file:"):
+            raise SourceError(
+                f"{record.file_name} isn't in the cache", hint="run this once without --offline"
+            )
+        try:
+            archive = await PackageArchive.from_url(self._client, record.url)
+            listing = await archive.read_file("info/files")
+            if listing is not None:
+                return listing.decode("utf-8", "replace").replace("\\", "/").splitlines()
+            return [path.relative_path.as_posix() for path in (await archive.paths_json()).paths]
+        except Exception as error:  # py-rattler's errors share no base class.
+            raise SourceError(
+                f"can't read {without_secrets(record.url)}",
+                details=[without_secrets(str(error))],
+                hint="try again, or through another mirror",
+            ) from None
+
+    def _package(self, record: rattler.RepoDataRecord, provides: list[str]) -> CondaPackage:
+        if not is_plain_name(record.file_name):
+            raise SourceError(
+                f"a channel lists {record.file_name!r}, which isn't a file name",
+                hint="tell the channel's owner, or leave the channel out",
+            )
+        url = without_secrets(record.url)
+        owners = (n for n in self.names if url.startswith(without_secrets(self._base_url(n))))
+        sha256 = record.sha256.hex() if record.sha256 else ""
+        return CondaPackage(
+            name=record.name.normalized,
+            version=str(record.version),
+            build=str(record.build),
+            build_number=record.build_number,
+            channel=next(owners, without_secrets(record.channel).rstrip("/")),
+            subdir=record.subdir,
+            file=record.file_name,
+            sha256=sha256 or self._downloads.learn_sha256(record.file_name, record.url),
+            md5=record.md5.hex() if record.md5 else "",
+            size=record.size or 0,
+            noarch="python" if record.noarch.python else "generic" if record.noarch.generic else "",
+            depends=tuple(sorted(set(record.depends))),
+            constrains=tuple(sorted(set(record.constrains))),
+            provides=tuple(provides),
+        )
+
+
+def expand(channels: Iterable[str]) -> list[str]:
+    """With `defaults` spelled out: conda knows that name, but no server does."""
+    groups = (suppliers.defaults_channels() if name == "defaults" else [name] for name in channels)
+    return list(dict.fromkeys(name for group in groups for name in group))
+
+
+def _stand_in(name: str, version: str) -> rattler.RepoDataRecord:
+    record = rattler.PackageRecord(name, version, rattler.BuildString("pypi_0"), 0, "noarch")
+    file = f"{name}-{version}-pypi_0.conda"
+    return rattler.RepoDataRecord(record, file, f"file:///pypi/noarch/{file}", "file:///pypi/")
+
+
+def _subdirs(target: Target) -> list[rattler.Subdir]:
+    return [rattler.Subdir(target.platform.name), rattler.Subdir("noarch")]
+
+
+def _virtual_packages(target: Target) -> list[rattler.GenericVirtualPackage]:
+    if target.platform.windows:
+        versions = {"__win": "10"}
+    elif target.platform.linux:
+        versions = {"__unix": "0", "__linux": "5.10", "__glibc": target.glibc or NEWEST_GLIBC}
+    else:
+        versions = {"__unix": "0", "__osx": str(NEWEST_MACOS[0])}
+    return [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in versions.items()
+    ]

@@ -1,0 +1,82 @@
+"""conda's match specs, and their translation to and from pip's specifiers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import rattler
+from packaging.specifiers import InvalidSpecifier, Specifier, SpecifierSet
+from packaging.version import Version
+from rattler import exceptions
+
+from tfresolve.packages import CondaPackage
+
+_BAD_SPEC = (exceptions.InvalidMatchSpecError, exceptions.PackageNameMatcherParseError)
+
+
+@dataclass(frozen=True)
+class CondaSpec:
+    name: str
+    version: str
+    """conda's normal form, such as `1.2.*` or `>=1,<2`; empty for any."""
+    channel: str
+    conditional: bool = False
+
+    @property
+    def specifier(self) -> SpecifierSet | None:
+        """The same range in pip's syntax, or None where that can't say it."""
+        clauses = [clause for clause in self.version.split(",") if clause not in ("", "*")]
+        try:
+            return SpecifierSet(",".join(f"=={c}" if c[0].isdigit() else c for c in clauses))
+        except InvalidSpecifier:
+            return None
+
+
+def parse(text: str) -> CondaSpec:
+    """Raises ValueError for what isn't a match spec."""
+    try:
+        spec = rattler.MatchSpec(text)
+    except _BAD_SPEC as error:
+        raise ValueError(str(error)) from None
+    channel = text.partition("::")[0].strip() if "::" in text else ""
+    return CondaSpec(spec.name.normalized or "", spec.version or "", channel, bool(spec.condition))
+
+
+def from_specifier(name: str, specifier: SpecifierSet) -> str:
+    clauses = sorted(text for clause in specifier for text in _translated(clause))
+    return f"{name} {','.join(clauses)}".strip()
+
+
+def _translated(clause: Specifier) -> Iterator[str]:
+    if clause.operator == "===":
+        return
+    if clause.version.endswith(".*"):
+        yield clause.version if clause.operator == "==" else str(clause)
+        return
+    version = Version(clause.version)
+    if clause.operator == "<" and not version.is_prerelease:
+        yield f"<{version.base_version}a0"  # conda would count 2.0.0rc1 as below 2.
+    elif clause.operator == "~=":
+        yield f">={version.public}"
+        yield ".".join(map(str, version.release[:-1])) + ".*"
+    else:
+        yield f"{clause.operator}{version.public}"
+
+
+def matches(text: str, package: CondaPackage) -> bool:
+    return rattler.MatchSpec(text.rpartition("::")[2]).matches(record_of(package))
+
+
+def record_of(package: CondaPackage) -> rattler.PackageRecord:
+    return rattler.PackageRecord(
+        name=package.name,
+        version=package.version,
+        build=rattler.BuildString(package.build),
+        build_number=package.build_number,
+        subdir=package.subdir,
+        noarch=rattler.NoArchType(package.noarch or None),  # type: ignore[arg-type]
+        depends=list(package.depends),
+        constrains=list(package.constrains),
+        sha256=bytes.fromhex(package.sha256),
+        md5=bytes.fromhex(package.md5),
+        size=package.size or None,
+    )

@@ -1,0 +1,101 @@
+"""Whole files, streamed into the cache and checked against their hashes."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
+
+from tfresolve.errors import SourceError
+from tfresolve.files import replacing
+from tfresolve.sources.addresses import without_secrets
+from tfresolve.sources.cache import Cache
+from tfresolve.sources.http import ConnectionLost, Http
+
+OnBytes = Callable[[int, int | None], None]
+"""Told how many bytes have arrived, and of how many if that is known."""
+
+ATTEMPTS = 4
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+class Downloads:
+    def __init__(self, http: Http, cache: Cache) -> None:
+        self._http = http
+        self._cache = cache
+
+    def fetch(
+        self, name: str, sha256: str, locate: Callable[[], str], on_bytes: OnBytes | None = None
+    ) -> Path:
+        """The file with this hash. `locate` is asked for its address only if the cache lacks it."""
+        path = self._cache.file(sha256, name)
+        with FileLock(self._cache.mutex(sha256)):
+            if path.is_file() and sha256_of(path) == sha256:
+                return path
+            url = locate()
+            # A fixed name, so that what a killed process left is overwritten.
+            scratch = path.with_name("partial")
+            scratch.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                received = self._stream(url, scratch, on_bytes)
+                if received != sha256:
+                    raise SourceError(
+                        f"{name} doesn't match its hash",
+                        details=[
+                            f"from      {without_secrets(url)}",
+                            f"expected  {sha256}",
+                            f"received  {received}",
+                        ],
+                        hint="the source is damaged or sent another page; try again or use another",
+                    )
+                scratch.replace(path)
+            finally:
+                scratch.unlink(missing_ok=True)
+        return path
+
+    def learn_sha256(self, name: str, url: str) -> str:
+        """Fetch a file whose source gives no SHA-256, to work one out."""
+        key = without_secrets(url)
+        if known := self._cache.recall("sha256", key):
+            return str(known)
+        landing = self._cache.file("unhashed", name)
+        with FileLock(self._cache.mutex(name)):
+            with replacing(landing) as scratch:
+                sha256 = self._stream(url, scratch, None)
+            path = self._cache.file(sha256, name)
+            path.parent.mkdir(exist_ok=True)
+            landing.replace(path)
+        self._cache.remember("sha256", key, sha256)
+        return sha256
+
+    def _stream(self, url: str, path: Path, on_bytes: OnBytes | None) -> str:
+        with path.open("wb") as out:
+            for attempt in range(1, ATTEMPTS + 1):
+                try:
+                    self._append(url, out, on_bytes)
+                    break
+                except ConnectionLost:
+                    if attempt == ATTEMPTS:
+                        raise
+        return sha256_of(path)
+
+    def _append(self, url: str, out: BinaryIO, on_bytes: OnBytes | None) -> None:
+        """Go on from where `out` ends, if the server allows that."""
+        headers = {"Accept-Encoding": "identity"}
+        if out.tell():
+            headers["Range"] = f"bytes={out.tell()}-"
+        with self._http.get(url, headers) as response:
+            if response.status_code != 206:
+                out.seek(0)
+                out.truncate()
+            length = response.headers.get("Content-Length", "")
+            total = out.tell() + int(length) if length.isdigit() else None
+            for chunk in self._http.chunks(response):
+                out.write(chunk)
+                if on_bytes:
+                    on_bytes(out.tell(), total)

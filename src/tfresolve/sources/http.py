@@ -1,0 +1,166 @@
+"""HTTP with retries and logins, and its failures in words."""
+
+import io
+import ssl
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import requests
+import urllib3
+from requests.adapters import BaseAdapter, HTTPAdapter
+
+from tfresolve.errors import SourceError
+from tfresolve.sources.addresses import login_of, origin_of, without_login, without_secrets
+from tfresolve.sources.settings import Settings
+
+CONNECTIONS = 12
+TIMEOUT = (10, 60)
+
+_RETRY = urllib3.Retry(
+    total=4,
+    connect=2,
+    read=2,
+    other=0,
+    backoff_factor=0.25,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+)
+
+
+class ConnectionLost(SourceError):
+    """The answer began, and then broke off."""
+
+
+class Http:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._logins = {
+            origin_of(url): login
+            for url in (settings.index_url, *settings.channel_urls.values(), *settings.logins)
+            if (login := login_of(url))
+        }
+        self._closed = threading.Event()
+        self._starting = threading.Lock()
+
+    def close(self) -> None:
+        """Also ends the transfers that other threads have under way."""
+        self._closed.set()
+
+    @contextmanager
+    def get(
+        self, url: str, headers: Mapping[str, str] | None = None, allow: tuple[int, ...] = ()
+    ) -> Iterator[requests.Response]:
+        """A streamed response. Any error status that isn't in `allow` is raised."""
+        shown = without_secrets(url)
+        if self._settings.offline and not url.startswith("file:"):
+            raise SourceError(f"{shown} isn't in the cache", hint="run this once without --offline")
+        with self._starting:
+            session = self._session
+        login = login_of(url) or self._logins.get(origin_of(url))
+        try:
+            response = session.get(
+                without_login(url), headers=headers, auth=login, stream=True, timeout=TIMEOUT
+            )
+        except requests.RequestException as error:
+            raise _unreachable(shown, error) from None
+        with response:
+            if not response.ok and response.status_code not in allow:
+                raise _refused(shown, response)
+            try:
+                yield response
+            except requests.RequestException as error:
+                raise ConnectionLost(
+                    f"the transfer of {shown} broke off", details=[_cause(error)], hint="try again"
+                ) from None
+
+    def chunks(self, response: requests.Response) -> Iterator[bytes]:
+        for chunk in response.iter_content(1 << 18):
+            if self._closed.is_set():
+                raise SourceError("the transfer was cancelled")
+            yield chunk
+
+    @cached_property
+    def _session(self) -> requests.Session:
+        session = requests.Session()
+        session.headers["User-Agent"] = "tfresolve"
+        session.mount("http://", HTTPAdapter(pool_maxsize=CONNECTIONS * 2, max_retries=_RETRY))
+        session.mount("https://", _TlsAdapter(self._settings.ca_bundle))
+        session.mount("file://", _FileAdapter())
+        return session
+
+
+class _TlsAdapter(HTTPAdapter):
+    """Reads the CA bundle once. requests would for each connection, at 30 ms a time."""
+
+    def __init__(self, ca_bundle: str) -> None:
+        super().__init__(pool_maxsize=CONNECTIONS * 2, max_retries=_RETRY)
+        bundle = ca_bundle or requests.certs.where()  # type: ignore[attr-defined]
+        try:
+            if Path(bundle).is_dir():
+                self._context = ssl.create_default_context(capath=bundle)
+            else:
+                self._context = ssl.create_default_context(cafile=bundle)
+        except OSError as error:
+            raise SourceError(
+                f"can't read the CA bundle {bundle}",
+                details=[str(error)],
+                hint="correct REQUESTS_CA_BUNDLE, SSL_CERT_FILE or pip's `cert` setting",
+            ) from None
+
+    def build_connection_pool_key_attributes(
+        self, request: requests.PreparedRequest, verify: Any, cert: Any = None
+    ) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, True, cert)
+        return host, {**pool, "ssl_context": self._context}
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """The shared context already demands a valid certificate."""
+
+
+class _FileAdapter(BaseAdapter):
+    """Serves `file:` addresses, so that a folder can be an index or a channel."""
+
+    def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
+        response = requests.Response()
+        response.url = request.url or ""
+        path = Path(url2pathname(urlsplit(response.url).path))
+        try:
+            response.raw = (path / "index.html" if path.is_dir() else path).open("rb")
+            response.status_code = 200
+        except FileNotFoundError:
+            response.raw, response.status_code, response.reason = io.BytesIO(), 404, "Not Found"
+        return response
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost reason: requests and urllib3 wrap it three times over."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return without_secrets(str(error) or type(error).__name__)
+
+
+def _unreachable(url: str, error: requests.RequestException) -> SourceError:
+    if isinstance(error, requests.exceptions.SSLError):
+        hint = "if your network has its own certificates, set REQUESTS_CA_BUNDLE to their file"
+    else:
+        hint = "check the address and your network or proxy; --offline uses the cache alone"
+    return SourceError(f"can't reach {url}", details=[_cause(error)], hint=hint)
+
+
+def _refused(url: str, response: requests.Response) -> SourceError:
+    if response.status_code in (401, 403):
+        hint = "if this source needs a login, put it in the address or in ~/.netrc"
+    elif response.status_code == 404:
+        hint = "check the address; a mirror may lag behind, so try another"
+    else:
+        hint = "try again later, or through a mirror"
+    return SourceError(f"{url} answered {response.status_code} {response.reason}", hint=hint)

@@ -1,0 +1,147 @@
+"""PyPI, or what stands in for it, and the extra indexes that a request names."""
+
+import ast
+import importlib.util
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tfresolve.errors import SourceError
+from tfresolve.files import write_atomically
+from tfresolve.packages import PipPackage
+from tfresolve.sources import pages
+from tfresolve.sources.addresses import without_secrets
+from tfresolve.sources.cache import Cache
+from tfresolve.sources.http import Http
+from tfresolve.sources.memo import Memo
+from tfresolve.sources.settings import Settings
+
+_ACCEPT = (
+    "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, "
+    "text/html;q=0.1"
+)
+
+
+@cache
+def pypi_url() -> str:
+    """pypi-simple's constant, read from its source: importing it takes longer than a warm lock."""
+    spec = importlib.util.find_spec("pypi_simple")
+    if spec and spec.origin and spec.origin.endswith(".py"):
+        for node in ast.parse(Path(spec.origin).read_bytes()).body:
+            match node:
+                case ast.AnnAssign(ast.Name("PYPI_SIMPLE_ENDPOINT"), _, ast.Constant(str(url))):
+                    return url
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+    return PYPI_SIMPLE_ENDPOINT
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    index: str
+    """The extra index that owns the name; empty for PyPI."""
+    releases: pages.Releases
+    """Empty if no index has the name."""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    url: str
+    content_type: str = ""
+    etag: str = ""
+    body: bytes | None = None
+    """None for "no such project"."""
+
+
+class Index:
+    def __init__(
+        self, settings: Settings, http: Http, cache: Cache, extra_indexes: Sequence[str] = ()
+    ) -> None:
+        self._settings = settings
+        self._http = http
+        self._cache = cache
+        self._extra_indexes = extra_indexes
+        self._releases = Memo(self._read_releases)
+
+    def project(self, name: str) -> Project:
+        """The first index that has a name owns it, so PyPI can't displace a private package."""
+        for index in (*self._extra_indexes, ""):
+            if releases := self._releases((index, name)):
+                return Project(name, index, releases)
+        return Project(name, "", {})
+
+    def url_of(self, package: PipPackage) -> str:
+        """Where this machine's index has a locked file."""
+        for files in self._releases((package.index, package.name)).values():
+            for file in files:
+                if file.name == package.file and file.is_sound:
+                    return file.url
+        raise SourceError(
+            f"{self.address(package.index)} doesn't have {package.file}",
+            hint="a mirror may lag behind, so try another; if the file was withdrawn, lock again",
+        )
+
+    def address(self, index: str = "") -> str:
+        """For messages."""
+        return without_secrets(self._base(index))
+
+    def _base(self, index: str) -> str:
+        return (index or self._settings.index_url or pypi_url()).rstrip("/") + "/"
+
+    def _read_releases(self, key: tuple[str, str]) -> pages.Releases:
+        index, name = key
+        url = f"{self._base(index)}{name}/"
+        saved = self._saved(url)
+        answer = saved if saved and self._settings.offline else self._ask(url, saved)
+        releases: pages.Releases = {}
+        if answer.body is not None:
+            try:
+                releases = pages.parse(name, answer.url, answer.content_type, answer.body)
+            except pages.BadPage as error:
+                raise SourceError(
+                    f"{without_secrets(url)} isn't a package's page",
+                    details=[str(error)],
+                    hint="check the index's address, which usually ends in /simple",
+                ) from None
+        if answer != saved:
+            self._save(url, answer)
+        return releases
+
+    def _ask(self, url: str, saved: _Answer | None) -> _Answer:
+        headers = {"Accept": _ACCEPT}
+        if saved and saved.etag:
+            headers["If-None-Match"] = saved.etag
+        with self._http.get(url, headers, allow=(404, 410)) as response:
+            if saved and response.status_code == 304:
+                return saved
+            if not response.ok:
+                return _Answer(without_secrets(url))
+            return _Answer(
+                response.url,
+                response.headers.get("Content-Type", ""),
+                response.headers.get("ETag", ""),
+                b"".join(self._http.chunks(response)),
+            )
+
+    def _saved(self, url: str) -> _Answer | None:
+        try:
+            head, _, body = self._cache.page(without_secrets(url)).read_bytes().partition(b"\n")
+            final_url, content_type, etag, checksum = json.loads(head)
+        except (OSError, ValueError):
+            return None
+        if checksum is None:
+            return _Answer(final_url)
+        return (
+            _Answer(final_url, content_type, etag, body) if checksum == zlib.crc32(body) else None
+        )
+
+    def _save(self, url: str, answer: _Answer) -> None:
+        checksum = None if answer.body is None else zlib.crc32(answer.body)
+        head = json.dumps([answer.url, answer.content_type, answer.etag, checksum]).encode()
+        write_atomically(
+            self._cache.page(without_secrets(url)), head + b"\n" + (answer.body or b"")
+        )

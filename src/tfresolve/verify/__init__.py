@@ -1,0 +1,1 @@
+"""From an environment to a `Report` on whether it works."""

@@ -1,0 +1,39 @@
+"""What `verify` found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["passed", "failed", "not run"]
+
+STEPS = ("install", "import", "compute", "libraries", "gpu")
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    status: Status
+    detail: str
+    """What was proved, what went wrong, or why it didn't run."""
+    output: tuple[str, ...] = ()
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    platform: str
+    lock_sha256: str
+    steps: tuple[Step, ...]
+    wine: bool = False
+
+    @property
+    def status(self) -> Status:
+        statuses = {step.status for step in self.steps}
+        return "failed" if "failed" in statuses else "passed" if "passed" in statuses else "not run"
+
+
+def is_success(reports: Sequence[Report]) -> bool:
+    """A run that proved nothing is no success."""
+    statuses = {report.status for report in reports}
+    return "passed" in statuses and "failed" not in statuses
