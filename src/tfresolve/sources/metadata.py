@@ -4,13 +4,14 @@ import io
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from packaging.metadata import parse_email
 from remotezip import RangeNotSupported, RemoteFetcher, RemoteZip, RemoteZipError
 
-from tfresolve.records import from_table, to_table
+from tfresolve.records import ShapeError, from_table, to_table
 from tfresolve.sources import sdist
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.downloads import Downloads
@@ -46,8 +47,8 @@ class MetadataReader:
 
     def _read_once(self, file: File) -> Metadata:
         sha256 = self.sha256(file)
-        if (known := self._cache.recall("metadata-1", sha256)) is not None:
-            return from_table(Metadata, known)
+        with suppress(ShapeError):  # Not in the cache.
+            return from_table(Metadata, self._cache.recall("metadata-1", sha256))
         metadata = self._of_wheel(file, sha256) if file.is_wheel else self._of_sdist(file, sha256)
         self._cache.remember("metadata-1", sha256, to_table(metadata))
         return metadata
