@@ -12,6 +12,8 @@ from tfresolve.errors import Error
 # Text from files, indexes and packages must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+
 
 def show(text: str = "", label: str = "", colour: str | None = None, err: bool = False) -> None:
     styled = label and not os.environ.get("NO_COLOR")

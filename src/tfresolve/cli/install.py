@@ -14,7 +14,7 @@ from tfresolve.install.prefix import install
 @places.prefix_option
 @click.option("--name", metavar="ENV", help="Put it where `conda activate ENV` finds it.")
 @network_options
-@click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+@console.json_option
 def command(
     reference: str | None, prefix: Path | None, name: str | None, network: Network, as_json: bool
 ) -> None:

@@ -51,7 +51,7 @@ from tfresolve.sources.session import Sources
     "--extra-index-url", metavar="URL", multiple=True, help="Asked before PyPI. Repeatable."
 )
 @network_options
-@click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+@console.json_option
 def command(
     specs: tuple[str, ...],
     files: tuple[Path, ...],

@@ -19,7 +19,7 @@ _COLOURS = {"passed": "green", "failed": "red", "not run": "yellow"}
 @places.prefix_option
 @click.option("--allow-no-gpu", is_flag=True, help="Without a GPU, leave out what needs one.")
 @network_options
-@click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+@console.json_option
 def command(
     references: tuple[str, ...],
     prefix: Path | None,

@@ -93,6 +93,14 @@ def series_of(release: Version) -> Series:
     return from_table(Series, table("stacks")[earlier[-1] if earlier else known_series()[0]])
 
 
+def newest_series_for(cuda: Version) -> Version | None:
+    """The last one that was built for this CUDA or an earlier one."""
+    fitting = (
+        name for name in known_series() if Version(series_of(Version(name)).gpu[0].cuda) <= cuda
+    )
+    return max(map(Version, fitting), default=None)
+
+
 @cache
 def vendor_build() -> CudaBuild:
     """NVIDIA's own build, which brings its CUDA as plain dependencies."""

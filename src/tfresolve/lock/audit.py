@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfresolve.knowledge import stacks, suppliers, tools
 from tfresolve.lock.model import Lock
-from tfresolve.packages import CondaPackage, PipPackage
+from tfresolve.packages import CondaPackage
 from tfresolve.sources import lenient
 from tfresolve.sources.conda import specs
 
@@ -39,7 +39,7 @@ def _stack(lock: Lock) -> Iterator[str]:
     if not any((p.name, p.version) == ("python", stack.python) for p in lock.conda):
         yield f"python {stack.python} is not among the packages"
     own = [p for p in lock.pip if p.name == stack.distribution]
-    behind_shim = {canonicalize_name(r.name) for p in own for r in _active(p, lock)}
+    behind_shim = {canonicalize_name(r.name) for p in own for r in lock.requirements_of(p)}
     for name in sorted(lock.distributions.keys() - behind_shim - {stack.distribution}):
         if name in stacks.names().all:
             yield f"{name} is a second TensorFlow"
@@ -71,7 +71,7 @@ def _conda_need(package: CondaPackage, text: str, locked: dict[str, CondaPackage
 
 def _pip_closure(lock: Lock) -> Iterator[str]:
     for package in lock.pip:
-        for requirement in _active(package, lock):
+        for requirement in lock.requirements_of(package):
             yield from _pip_need(package.name, requirement, lock)
 
 
@@ -150,13 +150,6 @@ def _cuda(lock: Lock) -> Iterator[str]:
             yield f"no {cuda.supplier} package holds {product} {stated}"
     present = lock.distributions.keys() | {package.name for package in lock.conda}
     yield from (f"{name} isn't locked" for name in lock.stack.gpu_packages if name not in present)
-
-
-def _active(package: PipPackage, lock: Lock) -> Iterator[Requirement]:
-    target = lock.target
-    for requirement in filter(None, map(lenient.requirement, package.requires)):
-        if any(target.holds(requirement.marker, extra) for extra in ("", *package.extras)):
-            yield requirement
 
 
 def _admits(specifier: SpecifierSet, version: str) -> bool:

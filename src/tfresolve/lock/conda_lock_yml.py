@@ -9,7 +9,6 @@ from packaging.utils import canonicalize_name
 from tfresolve.lock import environment_yml, truth
 from tfresolve.lock.model import Lock
 from tfresolve.packages import CondaPackage, Package, PipPackage
-from tfresolve.sources import lenient
 
 FILE_NAME = "conda-lock.yml"
 
@@ -63,10 +62,8 @@ def _conda_dependencies(package: CondaPackage, locked: Container[str]) -> dict[s
 
 
 def _pip_dependencies(package: PipPackage, lock: Lock, locked: Container[str]) -> dict[str, str]:
-    target = lock.target
     found: dict[str, str] = {
         canonicalize_name(requirement.name): str(requirement.specifier) or "*"
-        for requirement in filter(None, map(lenient.requirement, package.requires))
-        if any(target.holds(requirement.marker, extra) for extra in ("", *package.extras))
+        for requirement in lock.requirements_of(package)
     }
     return {name: found[name] for name in sorted(found) if name in locked}

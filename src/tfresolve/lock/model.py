@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfresolve.packages import CondaPackage, PipPackage
 from tfresolve.request import Request
+from tfresolve.sources import lenient
 from tfresolve.target import PLATFORMS, Target
 
 Supplier = Literal["pip", "conda", "system"]
@@ -77,6 +79,14 @@ class Lock:
     @property
     def label(self) -> str:
         return f"{self.name}/{self.platform}"
+
+    def requirements_of(self, package: PipPackage) -> list[Requirement]:
+        """Those that hold on this platform and Python, with the package's locked extras."""
+        return [
+            requirement
+            for requirement in filter(None, map(lenient.requirement, package.requires))
+            if any(self.target.holds(requirement.marker, extra) for extra in ("", *package.extras))
+        ]
 
     @cached_property
     def distributions(self) -> dict[str, str]:

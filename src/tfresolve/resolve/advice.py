@@ -36,7 +36,7 @@ def _checked_change(obstacle: Obstacle, scope: Scope) -> str:
         changed = request
         for knob in knobs:
             changed = _loosened(changed, knob, drop)
-        near = next(filter(None, (_tensorflow_version(knob, request) for knob in knobs)), None)
+        near = next(filter(None, (_near_release(knob, request) for knob in knobs)), None)
         try:
             found = Search(Scope(changed, scope.sources), near, STACKS_PER_TRY).run()
         except Error:
@@ -100,8 +100,12 @@ def _name(knob: Knob, request: Request) -> str:
     return canonicalize_name(Requirement(knob.text).name)
 
 
-def _tensorflow_version(knob: Knob, request: Request) -> Version | None:
-    if isinstance(knob, str) or _name(knob, request) not in stacks.names().all:
-        return None
-    number = re.search(r"\d+(\.\d+)?", knob.text)
-    return Version(number[0]) if number else None
+def _near_release(knob: Knob, request: Request) -> Version | None:
+    """Where to look for a TensorFlow once this knob no longer chooses one."""
+    name = _name(knob, request)
+    number = re.search(r"\d+(\.\d+)?", request.cuda if isinstance(knob, str) else knob.text)
+    if number and name in stacks.names().all:
+        return Version(number[0])
+    if number and (knob == "cuda" or suppliers.plays(name, "conda-toolkit")):
+        return stacks.newest_series_for(Version(number[0]))
+    return None

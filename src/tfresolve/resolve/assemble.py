@@ -154,7 +154,7 @@ def _decisions(
 def _reason(newer: Obstacle | None, asked: Sequence[Need], otherwise: str) -> str:
     if newer:
         facts = [line for line in newer.details if not line.startswith("you ")]
-        return f"{newer.message}: {facts[-1]}" if facts else newer.message
+        return ": ".join([newer.message.removeprefix("TensorFlow "), *facts[-1:]])
     for need in asked:
         if is_exact(need.specifier) or (need.name == PYTHON and has_ceiling(need.specifier)):
             return str(need)

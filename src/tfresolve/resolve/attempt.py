@@ -68,7 +68,8 @@ class _Attempt:
         """The quick ways to fail, which spare most stacks a solve."""
         for need in self._wishes.pip:
             self._check_wheel(self._limits.overridden(need))
-        self._check_contradictions(self._roots)
+        # Companions first: they rule out most releases, with no need to read a wheel.
+        self._check_contradictions([n for n in self._roots if self._limits.is_paired(n.name)])
         self._check_contradictions([*self._roots, *self._of_tensorflow()])
 
     def solve(self) -> Solution:

@@ -48,9 +48,11 @@ def _culprits(needs: Sequence[Need], catalog: Catalog) -> tuple[list[Need], list
         unmet = [n for n in needs if not n.specifier.contains(fixed.version, prereleases=True)]
         source = "" if name == TENSORFLOW else ", from conda"
         return unmet[:1], [f"but this stack has {name} {fixed.version}{source}"]
-    limiting = [need for need in needs if need.specifier]
-    alone = [n for n in limiting if next(catalog.candidates(name, [n]), None) is None]
-    culprits = alone[:1] if alone and not catalog.limits.on(name) else limiting
+    culprits = [need for need in needs if need.specifier]
+    for need in reversed(culprits.copy()):
+        rest = [other.specifier for other in culprits if other is not need]
+        if next(catalog.finder.usable(catalog.finder.ranked(name, rest)), None) is None:
+            culprits.remove(need)
     return culprits, [_why_none(name, culprits, catalog)]
 
 

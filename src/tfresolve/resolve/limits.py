@@ -34,6 +34,9 @@ class Limits:
         """What holds for a package whether or not anything needs it."""
         return self._standing.get(name, [])
 
+    def is_paired(self, name: str) -> bool:
+        return any(need.soft for need in self.on(name))
+
     def standing(self) -> list[Need]:
         return [need for needs in self._standing.values() for need in needs]
 

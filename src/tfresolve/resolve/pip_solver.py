@@ -13,6 +13,7 @@ from tfresolve.resolve.needs import Need
 from tfresolve.versions import has_ceiling, is_exact
 
 MAX_ROUNDS = 4000
+FIRM_ROUNDS = 500
 
 Key = tuple[str, str]
 """A package's name, and one of its extras or the empty string."""
@@ -46,31 +47,47 @@ class Clash(Exception):
 
 
 def solve(roots: Sequence[Need], offers: Offers) -> dict[str, Chosen]:
-    """Exactly the packages that `roots` reach."""
-    reporter = _DeadEnds()
-    resolver = resolvelib.Resolver(_Provider(offers), reporter)
-    try:
-        pins = resolver.resolve(_per_extra(roots), max_rounds=MAX_ROUNDS).mapping
-    except resolvelib.ResolutionImpossible as error:
-        reporter.resolving_conflicts(error.causes)
-        raise Clash(reporter.dead_ends) from None
-    except (resolvelib.ResolutionTooDeep, RecursionError):
-        raise Clash(reporter.dead_ends, gave_up=True) from None
-    return _reachable(roots, {key: pin.candidate for key, pin in pins.items()}, offers)
+    """Exactly the packages that `roots` reach.
+
+    When a new need rules out a pin, resolvelib moves that pin without stepping back. That finds
+    new versions quickly, but it can miss a solution or return half of one. So what it doesn't
+    solve is tried again with pins that stay put, which is slower and leaves nothing out.
+    """
+    dead_ends = _DeadEnds()
+    gave_up = False
+    for firm, reporter, rounds in (
+        (False, dead_ends, MAX_ROUNDS),
+        (True, _DeadEnds(), FIRM_ROUNDS),
+    ):
+        resolver = resolvelib.Resolver(_Provider(offers, firm), reporter)
+        try:
+            pins = resolver.resolve(_per_extra(roots), max_rounds=rounds).mapping
+        except resolvelib.ResolutionImpossible as error:
+            reporter.resolving_conflicts(error.causes)
+        except (resolvelib.ResolutionTooDeep, RecursionError):
+            gave_up = gave_up or not firm
+        else:
+            if chosen := _reachable(roots, {key: p.candidate for key, p in pins.items()}, offers):
+                return chosen
+    raise Clash(dead_ends.dead_ends, gave_up)
 
 
 def _reachable(
     roots: Sequence[Need], pins: Mapping[Key, Candidate], offers: Offers
-) -> dict[str, Chosen]:
+) -> dict[str, Chosen] | None:
+    """None if the pins leave a need unmet."""
     asked: dict[str, list[Need]] = {}
     seen: set[Key] = set()
     queue = list(roots)
     for need in queue:
+        pin = pins.get((need.name, ""))
+        if pin is None or not need.specifier.contains(pin.version, prereleases=True):
+            return None
         asked.setdefault(need.name, []).append(need)
         for extra in ("", *sorted(need.extras)):
             if (need.name, extra) not in seen:
                 seen.add((need.name, extra))
-                queue += offers.needs(pins[need.name, ""], extra)
+                queue += offers.needs(pin, extra)
     return {
         name: Chosen(pins[name, ""], frozenset().union(*(n.extras for n in needs)), tuple(needs))
         for name, needs in sorted(asked.items())
@@ -96,8 +113,9 @@ _Information = RequirementInformation[Need, _Pin]
 
 
 class _Provider(resolvelib.AbstractProvider[Need, _Pin, Key]):
-    def __init__(self, offers: Offers) -> None:
+    def __init__(self, offers: Offers, firm: bool) -> None:
         self._offers = offers
+        self._firm = firm
 
     def identify(self, requirement_or_candidate: Need | _Pin) -> Key:
         if isinstance(requirement_or_candidate, _Pin):
@@ -146,7 +164,8 @@ class _Provider(resolvelib.AbstractProvider[Need, _Pin, Key]):
         return requirement.specifier.contains(candidate.candidate.version, prereleases=True)
 
     def get_dependencies(self, candidate: _Pin) -> list[Need]:
-        base = [self._offers.exactly(candidate.candidate)] if candidate.extra else []
+        tied = candidate.extra or self._firm
+        base = [self._offers.exactly(candidate.candidate)] if tied else []
         return base + _per_extra(self._offers.needs(candidate.candidate, candidate.extra))
 
 

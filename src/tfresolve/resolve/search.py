@@ -41,23 +41,37 @@ class Search:
         self._near = near
         self._budget = budget
         self._failures: list[_Failure] = []
+        self._upcoming: Sequence[Version] = ()
         self._doubted: set[Target] = set()
         self._check_rest: Memo[Target, None] = Memo(
             lambda target: attempt.solve_without_tensorflow(scope, target)
         )
 
     def run(self) -> Found:
+        self._check_names()
         releases = self._stacks.releases(self._near)
         for lenient in (False, True):
             if lenient and not any(failure.obstacle.soft for failure in self._failures):
                 break
             self._failures = []
             for position, release in enumerate(releases):
+                self._upcoming = releases[position + 1 : position + 5]
                 if found := self._try_release(release, lenient):
                     return found
-                if self._failures[-1].depth == 2:
-                    self._read_ahead(releases[position + 1 : position + 5])
         raise self._refusal(releases)
+
+    def _check_names(self) -> None:
+        """A slip of the keyboard deserves a plain answer, with no stack in it."""
+        index = self._scope.sources.index
+        everywhere = [set(self._scope.wishes(t).pip) for t in self._scope.sample_targets()]
+        for need in sorted(set.intersection(*everywhere), key=lambda need: need.name):
+            if not index.project(need.name).releases:
+                raise Obstacle(
+                    f"the index has no package called {need.name}",
+                    [str(need)],
+                    knobs=knobs_of([need]),
+                    hint="check its spelling, or name its source with --conda or --extra-index-url",
+                )
 
     def _try_release(self, release: Version, lenient: bool) -> Found | None:
         try:
@@ -99,17 +113,13 @@ class Search:
             if not obstacle.soft:
                 self._budget -= 1
                 self._doubted.add(stack.target)
+                for release in self._upcoming:
+                    self._scope.sources.ahead(self._read_wheel, release, stack.target)
             raise
 
-    def _read_ahead(self, releases: Sequence[Version]) -> None:
-        for release in releases:
-            self._scope.sources.ahead(self._read_wheels, release)
-
-    def _read_wheels(self, release: Version) -> None:
-        for python in filter(self._is_wanted, self._stacks.pythons(release)):
-            stack = self._stacks.stack(self._scope.platforms[0], release, python)
-            self._scope.finder(stack.target).metadata(stack.wheel)
-            return
+    def _read_wheel(self, release: Version, target: Target) -> None:
+        stack = self._stacks.stack(target.platform, release, target.python)
+        self._scope.finder(target).metadata(stack.wheel)
 
     def _found(self, solutions: list[tuple[Stack, Solution]]) -> Found:
         release = solutions[0][0].release
@@ -126,8 +136,12 @@ class Search:
         asked: list[Need] = self._scope.wishes(self._scope.sample_targets()[0]).on(TENSORFLOW)
         if not releases:
             return self._stacks.no_release(asked)
-        obstacle = max(self._failures, key=lambda failure: failure.depth).obstacle
-        others = [f"the other {len(releases) - 1} releases that you allow fail too"]
+        furthest = max(self._failures, key=lambda failure: failure.depth)
+        obstacle = furthest.obstacle
+        if furthest.python and furthest.depth == 2 and len(releases) > 1:
+            for platform in self._scope.platforms:  # If TensorFlow plays no part, don't name it.
+                self._check_rest(self._scope.target(platform, furthest.python))
+        others = ["every other release of TensorFlow that you allow fails too"]
         return Obstacle(
             obstacle.message,
             [*obstacle.details, *(others if len(releases) > 2 else ())],

@@ -58,7 +58,7 @@ def choose(scope: Scope, stack: Stack, build: CudaBuild) -> Supply:
             continue
         if forced != "auto":
             return replace(supply, reason=f"you ask for --cuda-from {forced}")
-        return replace(supply, reason=" and ".join(passed_over) or supply.reason)
+        return replace(supply, reason="; ".join(passed_over) or supply.reason)
     raise Obstacle(f"{forced} can't supply the CUDA for {stack}", passed_over, knobs=["cuda_from"])
 
 
@@ -102,7 +102,7 @@ class _Offers:
                 return Supply(
                     "pip", "NVIDIA's wheels have its libraries", wheels=self._fitted(needs)
                 )
-        raise _Lacks(f"NVIDIA has no wheels of CUDA {self._choices.toolkits[0].cuda} for it")
+        raise _Lacks(f"NVIDIA's wheels lack CUDA {self._choices.toolkits[0].cuda}")
 
     def conda(self) -> Supply:
         target, channels = self._stack.target, self._scope.sources.channels
@@ -114,7 +114,7 @@ class _Offers:
                 return Supply("conda", reason, needs, tuple(filter(self._available, wheels)))
         cuda = self._choices.toolkits[0].cuda
         names = " or ".join(channels.names)
-        raise _Lacks(f"{names} has no CUDA {cuda} with cuDNN for {target.platform.name}")
+        raise _Lacks(f"{names} lacks CUDA {cuda} or its cuDNN for {target.platform.name}")
 
     def system(self) -> Supply:
         return Supply("system", "")

@@ -1,0 +1,45 @@
+"""`tfresolve matrix`."""
+
+from dataclasses import asdict
+
+import click
+
+from tfresolve.cli import console
+from tfresolve.cli.network import Network, network_options
+from tfresolve.cli.stack_options import stack_options
+from tfresolve.errors import NoSolution
+from tfresolve.request import Request
+from tfresolve.resolve.matrix import Row, matrix
+from tfresolve.sources.session import Sources
+
+_HEADINGS = ("Platform", "TensorFlow", "Python", "CUDA", "cuDNN", "Driver", "Capability")
+
+
+@click.command("matrix")
+@stack_options
+@network_options
+@console.json_option
+def command(base: Request, network: Network, as_json: bool) -> None:
+    """List each series' newest release with its Pythons, CUDA, cuDNN and driver.
+
+    The options leave out what `lock` would with the same ones.
+    """
+    with Sources(network.settings()) as sources:
+        rows = list(matrix(base, sources))
+    if not rows:
+        raise NoSolution(
+            "no release of TensorFlow fits",
+            hint="`tfresolve lock` with the same options says why; or leave one of them out",
+        )
+    if as_json:
+        console.show_json({"rows": [asdict(row) for row in rows]})
+        return
+    width = len(_HEADINGS) if any(row.cuda for row in rows) else 3
+    for line in console.columns(cells[:width] for cells in (_HEADINGS, *map(_cells, rows))):
+        console.show(line)
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    least = (f"{value}+" if value else "-" for value in (row.driver, row.compute_capability))
+    built_for = (value or "-" for value in (row.cuda, row.cudnn))
+    return (row.platform, row.tensorflow, " ".join(row.pythons), *built_for, *least)

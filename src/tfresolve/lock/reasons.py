@@ -1,0 +1,108 @@
+"""Why a package is in a lock, and why at that version. Read from the lock alone."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfresolve.errors import NoSolution
+from tfresolve.knowledge import names, stacks, tools
+from tfresolve.lock.model import Lock
+from tfresolve.packages import CondaPackage, Package
+from tfresolve.request import Spec
+from tfresolve.sources.conda import specs
+from tfresolve.versions import spelled
+
+
+@dataclass(frozen=True)
+class Reasons:
+    name: str
+    version: str
+    manager: str
+    needed_by: tuple[str, ...]
+    held_by: tuple[str, ...]
+    """What rules out the next version; empty if there was none."""
+
+
+def reasons_for(name: str, lock: Lock) -> list[Reasons]:
+    """Two where conda and pip each have a package of that name."""
+    packages: list[Package] = [*lock.conda, *lock.pip]
+    found = [package for package in packages if canonicalize_name(name) in _aliases(package, lock)]
+    if not found:
+        nearest = difflib.get_close_matches(name.lower(), [package.name for package in packages])
+        raise NoSolution(
+            f"{name} is not in {lock.label}",
+            hint=f"did you mean {' or '.join(nearest)}?"
+            if nearest
+            else "check its name and --lock",
+        )
+    return [
+        Reasons(
+            package.name,
+            package.version,
+            "conda" if isinstance(package, CondaPackage) else "pip",
+            tuple(dict.fromkeys(_needed_by(package, lock))),
+            tuple(_held_by(package, lock)),
+        )
+        for package in found
+    ]
+
+
+def _pip_names(package: Package, lock: Lock) -> set[str]:
+    if isinstance(package, CondaPackage):
+        return {pin.partition("==")[0] for pin in package.provides}
+    if package.name != lock.stack.distribution:
+        return {package.name}
+    return set(stacks.names().all) - {other.name for other in lock.pip} | {package.name}
+
+
+def _aliases(package: Package, lock: Lock) -> set[str]:
+    return {canonicalize_name(package.name), *_pip_names(package, lock)}
+
+
+def _needed_by(package: Package, lock: Lock) -> Iterator[str]:
+    pip_names = _pip_names(package, lock)
+    conda_name = package.name if isinstance(package, CondaPackage) else None
+    yield from map(_asked, _specs_for(conda_name, pip_names, lock))
+    if package.name in (lock.stack.distribution, "python"):
+        yield "it is part of the stack"
+    if package.name in lock.stack.gpu_packages:
+        yield "the GPU needs it"
+    if package.name in tools.install_tools():
+        yield "every environment has it, to install with"
+    for parent in lock.pip:
+        for need in lock.requirements_of(parent):
+            if canonicalize_name(need.name) in pip_names:
+                yield f"{parent.name} {parent.version} needs {need.name}{spelled(need.specifier)}"
+    for conda_parent in lock.conda:
+        for text in conda_parent.depends:
+            if specs.parse(text).name == conda_name:
+                yield f"{conda_parent.name} {conda_parent.version} needs {text}"
+
+
+def _specs_for(conda_name: str | None, pip_names: set[str], lock: Lock) -> Iterator[Spec]:
+    for spec in lock.request.pip:
+        if canonicalize_name(Requirement(spec.text).name) in pip_names:
+            yield spec
+    for spec in lock.request.conda:
+        name = specs.parse(spec.text).name
+        if name == conda_name or (names.requested_pypi_name(name) or name) in pip_names:
+            yield spec
+
+
+def _held_by(package: Package, lock: Lock) -> Iterator[str]:
+    yield from package.held_by
+    subject = {lock.stack.distribution: "TensorFlow", "python": "Python"}.get(package.name)
+    if cuda := lock.stack.cuda:
+        gpu_part = package.name in lock.stack.gpu_packages
+        parts = {cuda.version: "CUDA", cuda.cudnn: "cuDNN"} if gpu_part else {}
+        subject = subject or parts.get(package.version)
+    yield from (decision.reason for decision in lock.decisions if decision.subject == subject)
+    if isinstance(package, CondaPackage) and not subject and not package.held_by:
+        yield "it is the newest in its channel that fits this Python and the needs above"
+
+
+def _asked(spec: Spec) -> str:
+    return f"you ask for {spec.text}" + (f" ({spec.origin})" if spec.origin else "")

@@ -1,0 +1,62 @@
+import pytest
+from world import archives
+
+from tfresolve.sources import sdist
+
+
+def requires(tmp_path, files):
+    name, content = archives.sdist("old-lib", "1.0", {"setup.py": "", **files})
+    (tmp_path / name).write_bytes(content)
+    return list(sdist.read(tmp_path / name).requires)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"PKG-INFO": "Metadata-Version: 2.2\nName: old-lib\nRequires-Dist: six\n"}, ["six"]),
+        ({"PKG-INFO": "Metadata-Version: 2.2\n", "setup.py": "setup(install_requires=f())"}, []),
+        ({"old_lib.egg-info/PKG-INFO": "", "setup.py": "setup(install_requires=f())"}, []),
+        (
+            {"src/old_lib.egg-info/requires.txt": "six\n\n[:os_name=='nt']\nwin\n[x]\nmore>=1\n"},
+            ["six", "win ; (os_name=='nt')", 'more>=1 ; (extra == "x")'],
+        ),
+        ({"vendor/other.egg-info/requires.txt": "wrong\n"}, []),
+        ({"pyproject.toml": "[project]\ndependencies = ['six']\n"}, ["six"]),
+        ({"setup.cfg": "[options]\ninstall_requires =\n  six  # why\n  attrs\n"}, ["six", "attrs"]),
+        ({"setup.py": "BASE = ['a']\nsetup(install_requires=BASE + ['b'])"}, ["a", "b"]),
+        ({"setup.py": "args = {'install_requires': 'a'}\nsetup(**args)"}, ["a"]),
+        ({"setup.py": "print 'Python 2'\nsetup(install_requires=['a'])"}, ["a"]),
+        ({"setup.py": "raise SystemExit('this is never run')"}, []),
+    ],
+)
+def test_dependencies_are_read_from_the_best_file_there_is(tmp_path, files, expected):
+    assert requires(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "setup(install_requires=open('r.txt').read())",
+        "deps = ['a']\nif old: deps.append('b')\nsetup(install_requires=deps)",
+        "deps = ['a']\ndeps += more\nsetup(install_requires=deps)",
+        "args = dict(install_requires=['a'])\nargs['install_requires'].append('b')",
+    ],
+)
+def test_computed_dependencies_are_never_guessed(tmp_path, source):
+    with pytest.raises(sdist.Unreadable, match="computes its dependencies"):
+        requires(tmp_path, {"setup.py": source})
+
+
+def test_a_repair_beats_what_the_sdist_says(world, user):
+    world.tensorflow("2.10.1")
+    world.sdist(
+        "markdown", "2.2.0", {"setup.py": "", "markdown.egg-info/requires.txt": "elementtree"}
+    )
+    assert user.lock("markdown").distributions["markdown"] == "2.2.0"
+
+
+def test_an_unreadable_sdist_is_refused_with_the_reason(world, user):
+    world.tensorflow("2.10.1")
+    world.sdist("odd", "0.1")
+    world.sdist("odd", "1.0", {"setup.py": "setup(install_requires=compute())"})
+    assert "odd 1.0 can't be locked: its setup.py computes" in user.refusal("odd")

@@ -1,0 +1,106 @@
+"""The pip solver against brute force, on small random indexes."""
+
+import itertools
+from random import Random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfresolve.resolve import pip_solver
+from tfresolve.resolve.finder import Candidate
+from tfresolve.resolve.needs import Need
+
+NAMES = "abcde"
+RANGES = [SpecifierSet(text) for text in ("", "==1", "==2", "==3", ">=2", "<3", "!=2")]
+EXTRAS = [frozenset(), frozenset(), frozenset({"x"})]
+VERSIONS = [Version(text) for text in "123"]
+
+needs = st.builds(
+    Need,
+    st.sampled_from(NAMES),
+    st.sampled_from(RANGES),
+    st.sampled_from(EXTRAS),
+)
+releases = st.fixed_dictionaries(
+    {"": st.lists(needs, max_size=3), "x": st.lists(needs, max_size=1)}
+)
+projects = st.dictionaries(st.sampled_from(VERSIONS), releases, min_size=1)
+indexes = st.fixed_dictionaries(dict.fromkeys(NAMES, projects))
+requests = st.lists(needs, min_size=1, max_size=3)
+
+
+class Offers:
+    def __init__(self, index):
+        self.index = index
+
+    def candidates(self, name, needs):
+        for version in sorted(self.index[name], reverse=True):
+            if all(version in need.specifier for need in needs):
+                yield Candidate(name, version)
+
+    def needs(self, candidate, extra):
+        return self.index[candidate.name][candidate.version][extra]
+
+    def exactly(self, candidate):
+        return Need(candidate.name, SpecifierSet(f"=={candidate.version}"))
+
+
+def reached(index, roots, versions):
+    """The versions that the roots reach, or None if a need on the way isn't met."""
+    queue, seen = list(roots), set()
+    for need in queue:
+        if need.name not in versions or versions[need.name] not in need.specifier:
+            return None
+        for extra in ("", *need.extras):
+            if (need.name, extra) not in seen:
+                seen.add((need.name, extra))
+                queue += index[need.name][versions[need.name]][extra]
+    return {name: versions[name] for name, _ in seen}
+
+
+def all_solutions(index, roots):
+    choices = (dict(zip(index, c, strict=True)) for c in itertools.product(*index.values()))
+    return [found for versions in choices if (found := reached(index, roots, versions))]
+
+
+def solve(index, roots):
+    try:
+        chosen = pip_solver.solve(roots, Offers(index))
+    except pip_solver.Clash:
+        return None
+    return {name: choice.candidate.version for name, choice in chosen.items()}
+
+
+@settings(max_examples=400)
+@given(indexes, requests)
+def test_it_finds_a_solution_exactly_when_there_is_one(index, roots):
+    solutions = all_solutions(index, roots)
+    assert solve(index, roots) in (solutions or [None])
+
+
+def test_also_on_dense_indexes_full_of_cycles_where_resolvelib_alone_gives_up():
+    for seed in range(600):
+        random = Random(seed)
+
+        def some(least, most, random=random):
+            return [
+                Need(random.choice(NAMES), random.choice(RANGES), random.choice(EXTRAS))
+                for _ in range(random.randint(least, most))
+            ]
+
+        index = {n: {v: {"": some(0, 3), "x": some(0, 1)} for v in VERSIONS} for n in NAMES}
+        roots = some(1, 3)
+        assert solve(index, roots) in (all_solutions(index, roots) or [None]), seed
+
+
+@given(indexes, requests)
+def test_it_takes_the_newest_of_everything_when_that_works(index, roots):
+    newest = reached(index, roots, {name: max(versions) for name, versions in index.items()})
+    assert newest is None or solve(index, roots) == newest
+
+
+@given(indexes, requests, st.randoms(use_true_random=False))
+def test_the_order_of_the_request_does_not_matter(index, roots, random):
+    assert solve(index, roots) == solve(index, random.sample(roots, len(roots)))
