@@ -74,11 +74,14 @@ def _dotted(version: str) -> str:
 
 
 def _cudnn(wheel: zipfile.ZipFile, configured: str) -> str:
-    """The configuration may have only the major version; cuDNN's own header has the rest."""
+    """The configuration may have only the major; cuDNN's header or `and-cuda` has the rest."""
     header = _member(wheel, r"/cudnn_version\.h$") or _member(wheel, r"/include/cudnn\.h$")
     parts = re.findall(r"#define CUDNN_(?:MAJOR|MINOR) +(\d+)", header)
     if len(parts) == 2:
         return ".".join(parts)
+    pinned = re.search(r"nvidia-cudnn-cu\d+\W[^;]*?[=>]=(\d+\.\d+)", _member(wheel, "/METADATA$"))
+    if "." not in configured and pinned:
+        return pinned[1]
     if "." not in configured:
         print(
             "warning: the wheel gives only cuDNN's major version; check the minor", file=sys.stderr

@@ -35,6 +35,15 @@ def test_a_missing_sidecar_gives_way_to_a_range_request(world, user, reply):
     assert not world.downloads_of(r"\.whl$")
 
 
+def test_metadata_is_found_by_range_also_where_a_wheel_lists_it_first(world, user):
+    members = {"first-1.0.dist-info/METADATA": "", **{f"first/{n}.py": "" for n in range(3000)}}
+    members["first-1.0.dist-info/METADATA.bak"] = "Requires-Dist: wrong"
+    world.wheel("first", "1.0", "second", files=members)
+    world.wheel("second", "1.0")
+    assert "second" in user.lock("first").distributions
+    assert not world.downloads_of(r"\.whl$")
+
+
 def test_without_ranges_the_whole_wheel_is_read_once(world, user):
     world.ranges = False
     assert "six" in user.lock().distributions

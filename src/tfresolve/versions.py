@@ -1,5 +1,8 @@
 """Small questions about versions and ranges that `packaging` has no word for."""
 
+from functools import cache, reduce
+
+from packaging.ranges import VersionRange
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -16,12 +19,22 @@ def starting_with(version: str) -> SpecifierSet:
     return SpecifierSet(f"=={version}.*")
 
 
-def overlap(*ranges: SpecifierSet) -> bool:
+@cache
+def _range_of(specifier: SpecifierSet) -> VersionRange:
+    return SpecifierSet(specifier, prereleases=True).to_range()
+
+
+def overlap(*specifiers: SpecifierSet) -> bool:
     """Whether some version lies in all of them."""
-    common = SpecifierSet(prereleases=True)
-    for specifier in ranges:
-        common &= SpecifierSet(specifier, prereleases=True)
-    return not common.is_unsatisfiable()
+    return not reduce(VersionRange.intersection, map(_range_of, (ANY, *specifiers))).is_empty
+
+
+def floor_of(specifier: SpecifierSet) -> SpecifierSet:
+    """Only its lower limits."""
+    floors = (c for c in specifier if c.operator in (">", ">=", "==", "~="))
+    return SpecifierSet(
+        ",".join(f">={c.version.removesuffix('.*').partition('+')[0]}" for c in floors)
+    )
 
 
 def is_pin(specifier: SpecifierSet) -> bool:

@@ -4,6 +4,7 @@ import importlib
 import io
 import itertools
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -57,7 +58,14 @@ def run(arguments: list[str]) -> int:
     return code or 0
 
 
+def _interrupt(*_: object) -> NoReturn:
+    sys.unraisablehook = lambda _: None  # Objects caught half made would complain as they go.
+    raise KeyboardInterrupt
+
+
 def main() -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

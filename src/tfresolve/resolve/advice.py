@@ -17,15 +17,16 @@ from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
 from tfresolve.sources.conda import specs
 
-STACKS_PER_TRY = 6
 TRIES = 5
+
+_GAVE_UP = "not every older release was tried; pinning the packages above narrows the search"
 
 
 def refusal(obstacle: Obstacle, scope: Scope) -> NoSolution:
     hints = [hint for hint in (_checked_change(obstacle, scope), obstacle.hint) if hint]
     return NoSolution(
         obstacle.message,
-        details=obstacle.details,
+        details=[*obstacle.details, *([] if obstacle.proven else [_GAVE_UP])],
         hint="; or ".join(hints) or "loosen or remove one of the requirements above",
     )
 
@@ -38,7 +39,7 @@ def _checked_change(obstacle: Obstacle, scope: Scope) -> str:
             changed = _loosened(changed, knob, drop)
         near = next(filter(None, (_near_release(knob, request) for knob in knobs)), None)
         try:
-            found = Search(Scope(changed, scope.sources), near, STACKS_PER_TRY).run()
+            found = Search(Scope(changed, scope.sources), near, brief=True).run()
         except Error:
             continue
         changes = " and ".join(_described(knob, request, found, drop) for knob in knobs)

@@ -13,7 +13,7 @@ from tfresolve.resolve.conda_solver import CondaProblem
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.limits import Limits
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, Obstacle, knobs_of, need_of
-from tfresolve.resolve.pip_solver import Chosen, Clash
+from tfresolve.resolve.pip_solver import Chosen, Clash, Patience
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.supply import Supply
@@ -37,18 +37,9 @@ class Solution:
         return [chosen.candidate for chosen in self.pip.values() if chosen.candidate.needs_compiler]
 
 
-def solve(scope: Scope, stack: Stack, lenient: bool) -> Solution:
-    attempt = _Attempt(scope, stack.target, stack, lenient)
-    attempt.check_pins()
-    return attempt.solve()
+class Attempt:
+    """With no stack, it shows whether the rest of the request works whatever the TensorFlow."""
 
-
-def solve_without_tensorflow(scope: Scope, target: Target) -> None:
-    """Raises if the rest of the request can't work on this target, whatever the release."""
-    _Attempt(scope, target, None, lenient=True).solve()
-
-
-class _Attempt:
     def __init__(self, scope: Scope, target: Target, stack: Stack | None, lenient: bool) -> None:
         self._scope = scope
         self._target = target
@@ -62,17 +53,35 @@ class _Attempt:
         self._tensorflow = {TENSORFLOW: replace(stack.wheel, name=TENSORFLOW)} if stack else {}
         self._roots = [self._limits.overridden(need) for need in (*wishes.pip, *self._own_roots())]
         # Until conda has answered: good enough for reading ahead and for plain contradictions.
-        self._draft = Catalog(scope.finder(target), self._limits, self._tensorflow, self._proven)
+        self._draft = Catalog(
+            scope.finder(target), self._limits, self._roots, self._tensorflow, self._proven
+        )
 
-    def check_pins(self) -> None:
+    def check(self, thorough: bool) -> None:
         """The quick ways to fail, which spare most stacks a solve."""
         for need in self._wishes.pip:
             self._check_wheel(self._limits.overridden(need))
         # Companions first: they rule out most releases, with no need to read a wheel.
         self._check_contradictions([n for n in self._roots if self._limits.is_paired(n.name)])
+        if thorough:
+            self._check_dependencies()
         self._check_contradictions([*self._roots, *self._of_tensorflow()])
 
-    def solve(self) -> Solution:
+    def _check_dependencies(self) -> None:
+        """Also quick, once a failure has put the requested packages' metadata at hand."""
+        if not self._stack:
+            return
+        # First without reading TensorFlow's wheel.
+        unread = {TENSORFLOW: Candidate(TENSORFLOW, self._stack.release)}
+        for catalog in (
+            Catalog(self._draft.finder, self._limits, self._roots, unread),
+            self._draft,
+        ):
+            for root in self._roots:
+                if root.knob and root.name != TENSORFLOW and (needs := catalog.contradiction(root)):
+                    raise explain.unmet(needs, catalog, self._subject)
+
+    def solve(self, patience: Patience) -> Solution:
         self._draft.read_ahead(self._roots)
         stack = self._stack
         cuda = supply.choose(self._scope, stack, stack.build) if stack and stack.build else None
@@ -81,11 +90,11 @@ class _Attempt:
         problem = conda_half.python_problem(self._scope, self._target)
         problem = replace(problem, tensorflow=str(stack.release) if stack else "")
         problem = problem.plus([*self._wishes.conda, *(cuda.conda if cuda else ())])
-        conda, pip, catalog = self._negotiate(problem, [*self._roots, *for_gpu])
+        conda, pip, catalog = self._negotiate(problem, [*self._roots, *for_gpu], patience)
         return Solution(conda, pip, catalog, for_gpu, cuda)
 
     def _negotiate(
-        self, problem: CondaProblem, roots: Sequence[Need]
+        self, problem: CondaProblem, roots: Sequence[Need], patience: Patience
     ) -> tuple[CondaHalf, dict[str, Chosen], Catalog]:
         limits = [*self._limits.standing(), *roots, *self._of_tensorflow()]
         conda = conda_half.solve(self._scope, problem, limits, self._proven)
@@ -95,13 +104,13 @@ class _Attempt:
         obstacles: list[Obstacle] = []
         tried: set[str] = set()
         for _ in range(CONDA_ROUNDS):
-            catalog = self._catalog(conda)
+            catalog = self._catalog(conda, roots)
             try:
-                solved = conda, pip_solver.solve(roots, catalog), catalog
+                solved = conda, pip_solver.solve(roots, catalog, patience), catalog
             except Clash as clash:
-                obstacles.append(explain.obstacle_of(clash, roots, catalog, self._subject))
+                obstacles.append(explain.obstacle_of(clash, catalog, self._subject))
             # Also after a success: pip may have gone back years to fit conda's choice.
-            for need, lesson in _lessons(conda, catalog, roots, tried):
+            for need, lesson in _lessons(conda, catalog, tried):
                 wiser = problem.plus(limits=lesson)
                 if again := conda_half.solve(self._scope, wiser, [*limits, need], self._proven):
                     conda, problem, limits = again, wiser, [*limits, need]
@@ -112,11 +121,12 @@ class _Attempt:
             raise obstacles[0]
         return solved
 
-    def _catalog(self, conda: CondaHalf) -> Catalog:
+    def _catalog(self, conda: CondaHalf, roots: Sequence[Need]) -> Catalog:
         target = replace(self._target, python=Version(conda.python.version))
         return Catalog(
             self._scope.finder(target),
             self._limits,
+            roots,
             conda.supplied | self._tensorflow,
             self._proven,
             replaceable=tools.install_tools() if conda.bootstrap else (),
@@ -144,7 +154,7 @@ class _Attempt:
             by_name.setdefault(need.name, []).append(need)
         for name, group in by_name.items():
             if not overlap(*(need.specifier for need in (*group, *self._limits.on(name)))):
-                raise explain.unmet(group, self._roots, self._draft, self._subject)
+                raise explain.unmet(group, self._draft, self._subject)
 
     def _check_wheel(self, need: Need) -> None:
         """A pinned version keeps to the Pythons that it has wheels for, while any stack has one."""
@@ -163,12 +173,12 @@ class _Attempt:
 
 
 def _lessons(
-    conda: CondaHalf, catalog: Catalog, roots: Sequence[Need], tried: set[str]
+    conda: CondaHalf, catalog: Catalog, tried: set[str]
 ) -> Iterator[tuple[Need, list[CondaNeed]]]:
     """pip's needs that conda's choice didn't meet, as limits for conda. Each is offered once."""
     supplied = conda.supplied
     standing = [limit for name in supplied for limit in catalog.limits.on(name)]
-    for need in (*roots, *standing, *catalog.met):
+    for need in (*catalog.roots, *standing, *catalog.met):
         given = supplied.get(need.name)
         if not given or need.specifier.contains(given.version, prereleases=True):
             continue

@@ -1,17 +1,21 @@
 """What the pip solver may choose from: the index, less the limits, around what is already fixed."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from types import MappingProxyType
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge import stacks
+from tfresolve.resolve.crawl import crawl
 from tfresolve.resolve.finder import Candidate, Finder
 from tfresolve.resolve.limits import Limits
 from tfresolve.resolve.needs import TENSORFLOW, Need, need_of
 from tfresolve.sources import lenient
+from tfresolve.versions import floor_of, is_exact, overlap
 
 
 class Catalog:
@@ -19,8 +23,9 @@ class Catalog:
         self,
         finder: Finder,
         limits: Limits,
-        fixed: Mapping[str, Candidate],
-        proven: Mapping[str, frozenset[Version]],
+        roots: Sequence[Need],
+        fixed: Mapping[str, Candidate] = MappingProxyType({}),
+        proven: Mapping[str, frozenset[Version]] = MappingProxyType({}),
         replaceable: Iterable[str] = (),
     ) -> None:
         """Without TensorFlow among the `fixed`, any need for it counts as met.
@@ -29,24 +34,43 @@ class Catalog:
         """
         self.finder = finder
         self.limits = limits
+        self.roots = roots
         self.fixed = fixed
         self.proven = proven
-        self._replaceable = frozenset(replaceable)
-        self._needs: dict[tuple[Candidate, str], list[Need]] = {}
-        self._walked: set[tuple[str, frozenset[str]]] = set()
-        self._walking = threading.Lock()
         self.met: dict[Need, None] = {}
         """Every need that the solver has come across, in order."""
+        self._replaceable = frozenset(replaceable)
+        self._needs: dict[tuple[Candidate, str], list[Need]] = {}
+        self._dooms: dict[tuple[Candidate, int], Hashable] = {}
+        self._walked: set[object] = set()
+        self._walking = threading.Lock()
 
-    def candidates(self, name: str, needs: Sequence[Need]) -> Iterator[Candidate]:
+    def candidates(self, name: str, needs: Sequence[Need], depth: int = 1) -> Iterator[Candidate]:
         specifiers = [need.specifier for need in (*needs, *self.limits.on(name))]
         if fixed := self.fixed.get(name):
             if all(specifier.contains(fixed.version, prereleases=True) for specifier in specifiers):
                 yield fixed
             if name not in self._replaceable:
                 return
+        yield from self.from_index(name, specifiers, depth)
+
+    def from_index(
+        self, name: str, specifiers: Sequence[SpecifierSet], depth: int = 1
+    ) -> Iterator[Candidate]:
         ranked = self.finder.ranked(name, specifiers, self.proven.get(name, frozenset()))
-        yield from self.finder.usable(ranked)
+        unreadable = False
+
+        def is_barred(candidate: Candidate) -> bool:
+            """An older sdist that happens to be readable is no answer to a newer that isn't."""
+            return unreadable and not candidate.is_wheel
+
+        for candidate in crawl(
+            ranked, lambda c: is_barred(c) or self._doom(c, depth), self._prepare
+        ):
+            if not is_barred(candidate):
+                unreadable = unreadable or bool(self.finder.metadata(candidate).unreadable)
+                if not self.finder.flaw(candidate):
+                    yield candidate
 
     def needs(self, candidate: Candidate, extra: str) -> list[Need]:
         needs = self.declared(candidate, extra)
@@ -56,7 +80,11 @@ class Catalog:
 
     def exactly(self, candidate: Candidate) -> Need:
         name, version = candidate.name, candidate.version
-        return Need(name, SpecifierSet(f"=={version}"), who="an extra ties it to", parent=name)
+        return Need(
+            name,
+            SpecifierSet(f"=={version}"),
+            who="the stack has" if name in self.fixed else "an extra ties it to",
+        )
 
     def declared(self, candidate: Candidate, extra: str) -> list[Need]:
         """Like `needs`, with no side effects."""
@@ -70,16 +98,72 @@ class Catalog:
     def read_ahead(self, needs: Iterable[Need]) -> None:
         """Follow the likeliest choices in other threads, so that the solver seldom waits."""
         for need in needs:
-            with self._walking:
-                new = (need.name, need.extras) not in self._walked
-                self._walked.add((need.name, need.extras))
-            if new:
+            if self._is_new((need.name, need.extras, is_exact(need.specifier) and need.specifier)):
                 self.finder.sources.ahead(self._walk, need)
+
+    def contradiction(self, root: Need) -> list[Need]:
+        """If each release of a root is at odds with what is settled: the needs of the first."""
+        first: list[Need] = []
+        for candidate in self.candidates(root.name, [root], depth=0):
+            need = self._unsettling(candidate)
+            if need is None:
+                return []
+            first = first or [*self._settled[need.name], need]
+        return first
+
+    @cached_property
+    def _settled(self) -> dict[str, list[Need]]:
+        """What any solution must keep to."""
+        tensorflow = self.fixed.get(TENSORFLOW)
+        fixed = [self.exactly(c) for name, c in self.fixed.items() if name not in self._replaceable]
+        needs = [*self.roots, *fixed, *(self.declared(tensorflow, "") if tensorflow else ())]
+        settled: dict[str, list[Need]] = {}
+        for need in (*needs, *self.limits.standing()):
+            settled.setdefault(need.name, []).append(need)
+        return settled
+
+    def _fits(self, name: str, specifier: SpecifierSet) -> bool:
+        return overlap(specifier, *(need.specifier for need in self._settled.get(name, ())))
+
+    def _unsettling(self, candidate: Candidate) -> Need | None:
+        needs = self.declared(candidate, "")
+        return next((need for need in needs if not self._fits(need.name, need.specifier)), None)
+
+    def _doom(self, candidate: Candidate, depth: int) -> Hashable:
+        """Why no solution has this release, if that shows within `depth` further dependencies."""
+        if (candidate, depth) not in self._dooms:
+            self._dooms[candidate, depth] = self._find_doom(candidate, depth)
+        return self._dooms[candidate, depth]
+
+    def _find_doom(self, candidate: Candidate, depth: int) -> Hashable:
+        if self.finder.flaw(candidate):
+            return "flawed"
+        if unsettling := self._unsettling(candidate):
+            # Too new and too old are different reasons: what fits may lie between them.
+            return unsettling.name, self._fits(unsettling.name, floor_of(unsettling.specifier))
+        for need in self.declared(candidate, "") if depth else ():
+            offered = self.candidates(need.name, [need], depth - 1)
+            if all(self._doom(other, depth - 1) for other in offered):
+                return need.name
+        return None
+
+    def _prepare(self, candidate: Candidate) -> None:
+        if candidate.is_wheel and self._is_new(candidate):  # An sdist would be fetched whole.
+            self.finder.sources.ahead(self._read_ahead_from, candidate)
+
+    def _is_new(self, key: Hashable) -> bool:
+        with self._walking:
+            new = key not in self._walked
+            self._walked.add(key)
+        return new
 
     def _walk(self, need: Need) -> None:
         if likeliest := next(self.candidates(need.name, [need]), None):
             for extra in ("", *need.extras):
-                self.read_ahead(self.declared(likeliest, extra))
+                self._read_ahead_from(likeliest, extra)
+
+    def _read_ahead_from(self, candidate: Candidate, extra: str = "") -> None:
+        self.read_ahead(self.declared(candidate, extra))
 
     def _own(self, candidate: Candidate, extra: str) -> Iterator[Need]:
         if extra and candidate.file is None:  # conda knows no extras, so ask the index.

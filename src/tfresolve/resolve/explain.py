@@ -6,26 +6,26 @@ from itertools import combinations
 from tfresolve.resolve.catalog import Catalog
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.pip_solver import Clash
-from tfresolve.versions import is_exact, overlap
+from tfresolve.versions import is_exact, is_pin, overlap
 
 
-def obstacle_of(clash: Clash, roots: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
+def obstacle_of(clash: Clash, catalog: Catalog, subject: str) -> Obstacle:
     """Told by the first dead end that nothing could meet: it is about the newest releases."""
     ends = clash.dead_ends
     hopeless = (e for e in ends if next(catalog.candidates(e[0].name, e), None) is None)
-    needs = next(hopeless, ends[0] if ends else roots)
-    obstacle = unmet(needs, roots, catalog, subject)
+    needs = next(hopeless, ends[0] if ends else catalog.roots)
+    obstacle = unmet(needs, catalog, subject)
     if clash.gave_up:
-        obstacle.details += ("the search gave up after thousands of steps back",)
+        obstacle.proven = False
     return obstacle
 
 
-def unmet(needs: Sequence[Need], roots: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
+def unmet(needs: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
     name = needs[0].name
     culprits, conclusion = _culprits([*needs, *catalog.limits.on(name)], catalog)
-    chain = [link for need in culprits or needs[:1] for link in _chain(need, roots, catalog)]
+    chain = [link for need in culprits or needs[:1] for link in _chain(need, catalog)]
     if any(need.parent == TENSORFLOW or need.name == TENSORFLOW for need in culprits):
-        chain = [*(need for need in roots if need.name == TENSORFLOW and need.knob), *chain]
+        chain = [*(need for need in catalog.roots if need.name == TENSORFLOW and need.knob), *chain]
     from_knowledge = any(need.because or need.soft for need in culprits)
     pins = [need for need in culprits if need.knob]
     wanted = f"{name}{pins[0].specifier}" if pins else name
@@ -34,7 +34,7 @@ def unmet(needs: Sequence[Need], roots: Sequence[Need], catalog: Catalog, subjec
         [*map(str, chain), *conclusion],
         knobs=knobs_of([*culprits, *chain]),
         hint=f'to lock it all the same, add --override "{wanted}"' if from_knowledge else "",
-        soft=any(need.soft for need in culprits),
+        soft=any(need.soft for need in culprits) and any(is_pin(need.specifier) for need in pins),
     )
 
 
@@ -51,7 +51,7 @@ def _culprits(needs: Sequence[Need], catalog: Catalog) -> tuple[list[Need], list
     culprits = [need for need in needs if need.specifier]
     for need in reversed(culprits.copy()):
         rest = [other.specifier for other in culprits if other is not need]
-        if next(catalog.finder.usable(catalog.finder.ranked(name, rest)), None) is None:
+        if next(catalog.from_index(name, rest), None) is None:
             culprits.remove(need)
     return culprits, [_why_none(name, culprits, catalog)]
 
@@ -74,9 +74,9 @@ def _why_none(name: str, needs: Sequence[Need], catalog: Catalog) -> str:
     return f"{name} {best.version} {flaw}"
 
 
-def _chain(need: Need, roots: Sequence[Need], catalog: Catalog) -> list[Need]:
+def _chain(need: Need, catalog: Catalog) -> list[Need]:
     """From a root down to `need`."""
-    brought_in = {first.name: first for first in reversed([*roots, *catalog.met])}
+    brought_in = {first.name: first for first in reversed([*catalog.roots, *catalog.met])}
     chain = [need]
     while chain[0].parent != TENSORFLOW and (above := brought_in.get(chain[0].parent)):
         if above in chain:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -24,6 +23,10 @@ class Candidate:
     """None where conda supplies it."""
     index: str = ""
     needs_compiler: bool = False
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.file is not None and self.file.is_wheel
 
 
 class Finder:
@@ -47,7 +50,7 @@ class Finder:
         if candidate.file is None:
             return Metadata()
         metadata = self.sources.metadata.read(candidate.file)
-        if candidate.file.is_wheel:
+        if candidate.is_wheel:
             return metadata
         repair = tools.repaired_requires(candidate.name, candidate.version)
         return metadata if repair is None else replace(metadata, requires=repair, unreadable="")
@@ -86,33 +89,8 @@ class Finder:
             versions = [v for v in versions if v in proven] + older + newer[::-1]
             versions.sort(key=lambda version: version.is_prerelease and version not in proven)
         pinned = any(map(is_exact, specifiers))
-        to_compile: list[Candidate] = []
-        for version in versions:
-            candidate = self.pick(name, version, pinned)
-            if isinstance(candidate, str) or candidate.file is None:
-                continue
-            # An sdist from before a compiled project had wheels needs a compiler all the same.
-            if not candidate.file.is_wheel and (candidate.needs_compiler or to_compile):
-                to_compile.append(candidate)
-            else:
-                yield candidate
-        yield from to_compile
-
-    def usable(self, ranked: Iterator[Candidate]) -> Iterator[Candidate]:
-        """Those without a flaw. Once the first is turned down, reads ahead in growing batches."""
-        batch_size, unreadable = 1, False
-        while batch := list(islice(ranked, batch_size)):
-            for later in batch[1:]:
-                if later.file and later.file.is_wheel:
-                    self.sources.ahead(self.metadata, later)
-            for candidate in batch:
-                # An older sdist that happens to be readable is no answer to a newer one that isn't.
-                if unreadable and candidate.file and not candidate.file.is_wheel:
-                    continue
-                unreadable = unreadable or bool(self.metadata(candidate).unreadable)
-                if not self.flaw(candidate):
-                    yield candidate
-            batch_size = min(batch_size * 3, 18)
+        picks = (self.pick(name, version, pinned) for version in versions)
+        return _compilers_last(pick for pick in picks if isinstance(pick, Candidate))
 
     def has_wheel_for_another_python(self, candidate: Candidate) -> bool:
         files = self.sources.index.project(candidate.name).releases[candidate.version]
@@ -147,6 +125,24 @@ class Finder:
         rank = self.target.rank(file.tags) or 0
         is_tar = file.name.endswith(".tar.gz")
         return file.yanked, not file.is_wheel, rank, -build_number, not is_tar, file.name
+
+
+def _compilers_last(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    to_compile: list[Candidate] = []
+    newest_compiled = Version("0")
+    for candidate in candidates:
+        if candidate.is_wheel:
+            if candidate.file and any(tag.platform != "any" for tag in candidate.file.tags):
+                newest_compiled = max(newest_compiled, candidate.version)
+            yield candidate
+        elif candidate.version < newest_compiled:
+            continue  # It predates its project's wheels for this Python, and would hardly build.
+        elif candidate.needs_compiler or to_compile:
+            # An sdist from before a compiled project had any wheels needs a compiler too.
+            to_compile.append(replace(candidate, needs_compiler=True))
+        else:
+            yield candidate
+    yield from to_compile
 
 
 def _is_timeless(name: str) -> bool:

@@ -77,3 +77,5 @@ class Obstacle(NoSolution):
         super().__init__(message, details=dict.fromkeys(details), hint=hint)
         self.knobs = tuple(dict.fromkeys(knobs))
         self.soft = soft
+        self.proven = True
+        """False where the solver gave up before it had tried everything."""

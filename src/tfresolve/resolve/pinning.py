@@ -93,7 +93,7 @@ def _held_by(chosen: Chosen, catalog: Catalog) -> list[str]:
             continue
         if isinstance(pick, str):
             return [f"the next release {pick}"]
-        if not (pick.file and pick.file.is_wheel):
+        if not pick.is_wheel:
             return ["the next release has no wheel for this Python and platform"]
         if catalog.proven.get(name) and successor > max(catalog.proven[name]):
             return ["later releases aren't proven with this TensorFlow"]
@@ -115,10 +115,9 @@ def _build_tools(sdist: Candidate, finder: Finder) -> list[PipPackage]:
     # Before 70.1 setuptools builds no wheel without `wheel`, and leaves it to the installer to ask.
     roots += [need_of(tools.install_tools()["wheel"], who)]
     wheels = Finder(finder.sources, finder.target, wheels_only=True)
-    catalog = Catalog(wheels, Limits(NO_WISHES, finder.target, None, lenient=True), {}, {})
-    catalog.read_ahead(roots)
+    catalog = Catalog(wheels, Limits(NO_WISHES, finder.target, None, lenient=True), roots)
     try:
         solved = pip_solver.solve(roots, catalog)
     except Clash as clash:
-        raise explain.obstacle_of(clash, roots, catalog, f"the build of {sdist.name}") from None
+        raise explain.obstacle_of(clash, catalog, f"the build of {sdist.name}") from None
     return [_package(chosen, wheels) for chosen in solved.values()]

@@ -12,8 +12,7 @@ from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import Need
 from tfresolve.versions import has_ceiling, is_exact
 
-MAX_ROUNDS = 4000
-FIRM_ROUNDS = 500
+MAX_ROUNDS = 20_000
 
 Key = tuple[str, str]
 """A package's name, and one of its extras or the empty string."""
@@ -46,30 +45,44 @@ class Clash(Exception):
         self.gave_up = gave_up
 
 
-def solve(roots: Sequence[Need], offers: Offers) -> dict[str, Chosen]:
+@dataclass
+class Patience:
+    """How many dead ends a whole search may meet. Counted and not timed, so that runs repeat."""
+
+    left: int = 1500
+
+    def share(self) -> int:
+        """For one solve: enough to be left for the stacks after it."""
+        return max(10, self.left // 2)
+
+
+def solve(
+    roots: Sequence[Need], offers: Offers, patience: Patience | None = None
+) -> dict[str, Chosen]:
     """Exactly the packages that `roots` reach.
 
     When a new need rules out a pin, resolvelib moves that pin without stepping back. That finds
     new versions quickly, but it can miss a solution or return half of one. So what it doesn't
     solve is tried again with pins that stay put, which is slower and leaves nothing out.
     """
-    dead_ends = _DeadEnds()
+    patience = patience or Patience()
+    first, second = _DeadEnds(patience.share()), _DeadEnds(patience.share() // 4)
     gave_up = False
-    for firm, reporter, rounds in (
-        (False, dead_ends, MAX_ROUNDS),
-        (True, _DeadEnds(), FIRM_ROUNDS),
-    ):
-        resolver = resolvelib.Resolver(_Provider(offers, firm), reporter)
-        try:
-            pins = resolver.resolve(_per_extra(roots), max_rounds=rounds).mapping
-        except resolvelib.ResolutionImpossible as error:
-            reporter.resolving_conflicts(error.causes)
-        except (resolvelib.ResolutionTooDeep, RecursionError):
-            gave_up = gave_up or not firm
-        else:
-            if chosen := _reachable(roots, {key: p.candidate for key, p in pins.items()}, offers):
-                return chosen
-    raise Clash(dead_ends.dead_ends, gave_up)
+    try:
+        for firm, reporter in ((False, first), (True, second)):
+            resolver = resolvelib.Resolver(_Provider(offers, firm), reporter)
+            try:
+                pins = resolver.resolve(_per_extra(roots), max_rounds=MAX_ROUNDS).mapping
+            except resolvelib.ResolutionImpossible as error:
+                reporter.note(error.causes)
+            except (resolvelib.ResolutionTooDeep, RecursionError):
+                gave_up = gave_up or not firm
+            else:
+                if chosen := _reachable(roots, {k: p.candidate for k, p in pins.items()}, offers):
+                    return chosen
+        raise Clash(first.dead_ends, gave_up)
+    finally:
+        patience.left -= first.count + second.count
 
 
 def _reachable(
@@ -172,13 +185,18 @@ class _Provider(resolvelib.AbstractProvider[Need, _Pin, Key]):
 class _DeadEnds(resolvelib.BaseReporter[Need, _Pin, Key]):
     """resolvelib's own error holds only the last clash, which is about the oldest release."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self.count = 0
         self.dead_ends: list[list[Need]] = []
 
     def rejecting_candidate(self, criterion: Criterion[Need, _Pin], candidate: _Pin) -> None:
         self.dead_ends.append(list(criterion.iter_requirement()))
+        self.count += 1
+        if self.count > self._limit:
+            raise resolvelib.ResolutionTooDeep(self.count)
 
-    def resolving_conflicts(self, causes: Iterable[_Information]) -> None:
+    def note(self, causes: Iterable[_Information]) -> None:
         needs = [cause.requirement for cause in causes]
         for name in dict.fromkeys(need.name for need in needs):
             self.dead_ends.append([need for need in needs if need.name == name])

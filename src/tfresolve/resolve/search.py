@@ -1,19 +1,26 @@
 """Trying stacks, newest first, until one solves on every platform."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.version import Version
 
-from tfresolve.resolve import attempt
-from tfresolve.resolve.attempt import Solution
+from tfresolve.resolve.attempt import Attempt, Solution
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
+from tfresolve.resolve.pip_solver import Patience
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack, Stacks
 from tfresolve.resolve.wishes import PYTHON
 from tfresolve.sources.memo import Memo
 from tfresolve.target import Target
-from tfresolve.versions import overlap, starting_with
+from tfresolve.versions import minor_of, overlap, starting_with
+
+# Limits that keep a hopeless request short. They count stacks that fail in the solver itself.
+FULL_TRIES = 12
+BRIEF_TRIES = 6
+BRIEF_PATIENCE = 100
 
 
 @dataclass(frozen=True)
@@ -34,18 +41,19 @@ class _Failure:
 
 
 class Search:
-    def __init__(self, scope: Scope, near: Version | None = None, budget: int = 10_000) -> None:
-        """With `near`, the closest series comes first. `budget` limits the stacks to solve."""
+    def __init__(self, scope: Scope, near: Version | None = None, brief: bool = False) -> None:
+        """With `near`, the closest series comes first. A `brief` search gives up early."""
         self._scope = scope
         self._stacks = Stacks(scope)
         self._near = near
-        self._budget = budget
+        self._brief = brief
+        self._patience = Patience(BRIEF_PATIENCE) if brief else Patience()
         self._failures: list[_Failure] = []
+        self._unsolved: Counter[str] = Counter()
+        self._doubting = False
         self._upcoming: Sequence[Version] = ()
-        self._doubted: set[Target] = set()
-        self._check_rest: Memo[Target, None] = Memo(
-            lambda target: attempt.solve_without_tensorflow(scope, target)
-        )
+        self._read_wheels_ahead: Memo[Version, None] = Memo(self._start_reading_wheels)
+        self._without_tensorflow: Memo[Target, Obstacle | None] = Memo(self._try_the_rest)
 
     def run(self) -> Found:
         self._check_names()
@@ -53,7 +61,7 @@ class Search:
         for lenient in (False, True):
             if lenient and not any(failure.obstacle.soft for failure in self._failures):
                 break
-            self._failures = []
+            self._failures, self._unsolved = [], Counter()
             for position, release in enumerate(releases):
                 self._upcoming = releases[position + 1 : position + 5]
                 if found := self._try_release(release, lenient):
@@ -103,23 +111,39 @@ class Search:
 
     def _solve(self, stack: Stack, lenient: bool) -> Solution:
         # After one failure, learn whether the release matters: if not, a hundred can be skipped.
-        if stack.target in self._doubted:
-            self._check_rest(stack.target)
-        if self._budget <= 0:
-            raise Obstacle("the search was cut short")
+        if self._doubting and (anyway := self._without_tensorflow(stack.target)):
+            raise anyway
+        attempt = Attempt(self._scope, stack.target, stack, lenient)
         try:
-            return attempt.solve(self._scope, stack, lenient)
+            attempt.check(thorough=self._doubting)
+            self._check_budget(stack)
+            try:
+                return attempt.solve(self._patience)
+            except Obstacle:
+                self._unsolved[minor_of(stack.release)] += 1
+                raise
         except Obstacle as obstacle:
             if not obstacle.soft:
-                self._budget -= 1
-                self._doubted.add(stack.target)
-                for release in self._upcoming:
-                    self._scope.sources.ahead(self._read_wheel, release, stack.target)
+                self._doubting = True
+                for release in (stack.release, *self._upcoming):
+                    self._read_wheels_ahead(release)
             raise
 
-    def _read_wheel(self, release: Version, target: Target) -> None:
-        stack = self._stacks.stack(target.platform, release, target.python)
-        self._scope.finder(target).metadata(stack.wheel)
+    def _check_budget(self, stack: Stack) -> None:
+        """When many stacks have failed in the solver, each further series gets a single try."""
+        failed = self._unsolved.total()
+        tried = minor_of(stack.release) in self._unsolved
+        if (self._brief and failed >= BRIEF_TRIES) or (failed >= FULL_TRIES and tried):
+            raise Obstacle(f"TensorFlow {stack.release} wasn't tried, as those before it failed")
+
+    def _start_reading_wheels(self, release: Version) -> None:
+        def read(python: Version) -> None:
+            stack = self._stacks.stack(self._scope.platforms[0], release, python)
+            self._scope.finder(stack.target).metadata(stack.wheel)
+
+        with suppress(Obstacle):
+            for python in filter(self._is_wanted, self._stacks.pythons(release)):
+                self._scope.sources.ahead(read, python)
 
     def _found(self, solutions: list[tuple[Stack, Solution]]) -> Found:
         release = solutions[0][0].release
@@ -132,19 +156,36 @@ class Search:
             same[-1].obstacle if same else None,
         )
 
+    def _try_the_rest(self, target: Target) -> Obstacle | None:
+        """What rules out this Python whatever the TensorFlow."""
+        try:
+            Attempt(self._scope, target, None, lenient=True).solve(Patience(BRIEF_PATIENCE))
+        except Obstacle as obstacle:
+            return obstacle if obstacle.proven else None
+        return None
+
+    def _fails_anyway(self, failure: _Failure) -> Obstacle | None:
+        if failure.depth < 2 or not failure.python:
+            return None
+        targets = (self._scope.target(p, failure.python) for p in self._scope.platforms)
+        return next(filter(None, map(self._without_tensorflow, targets)), None)
+
     def _refusal(self, releases: Sequence[Version]) -> Obstacle:
         asked: list[Need] = self._scope.wishes(self._scope.sample_targets()[0]).on(TENSORFLOW)
         if not releases:
             return self._stacks.no_release(asked)
-        furthest = max(self._failures, key=lambda failure: failure.depth)
-        obstacle = furthest.obstacle
-        if furthest.python and furthest.depth == 2 and len(releases) > 1:
-            for platform in self._scope.platforms:  # If TensorFlow plays no part, don't name it.
-                self._check_rest(self._scope.target(platform, furthest.python))
-        others = ["every other release of TensorFlow that you allow fails too"]
-        return Obstacle(
+        depth = max(failure.depth for failure in self._failures)
+        furthest = [failure for failure in self._failures if failure.depth == depth]
+        telling = next((f for f in furthest if not self._fails_anyway(f)), None)
+        if telling is None and len(releases) > 1:
+            return self._fails_anyway(furthest[0]) or furthest[0].obstacle
+        obstacle = (telling or furthest[0]).obstacle
+        others = ["no other release of TensorFlow that you allow does better"]
+        refusal = Obstacle(
             obstacle.message,
             [*obstacle.details, *(others if len(releases) > 2 else ())],
             knobs=[*obstacle.knobs, *knobs_of(need for need in asked if need.specifier)],
             hint=obstacle.hint,
         )
+        refusal.proven = obstacle.proven
+        return refusal

@@ -159,4 +159,4 @@ class _Offers:
     def _available(self, *needs: Need) -> bool:
         """As a wheel: NVIDIA's sdists are placeholders that only raise an error."""
         ranked = self._finder.ranked(needs[0].name, [need.specifier for need in needs])
-        return any(candidate.file and candidate.file.is_wheel for candidate in ranked)
+        return any(candidate.is_wheel for candidate in ranked)

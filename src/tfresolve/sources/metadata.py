@@ -1,28 +1,18 @@
 """What a file on an index depends on, learned as cheaply as the index allows."""
 
-import io
-import re
 import zipfile
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from packaging.metadata import parse_email
-from remotezip import RangeNotSupported, RemoteFetcher, RemoteZip, RemoteZipError
 
 from tfresolve.records import ShapeError, from_table, to_table
-from tfresolve.sources import sdist
+from tfresolve.sources import remote_wheel, sdist
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.http import Http
 from tfresolve.sources.memo import Memo
 from tfresolve.sources.pages import File
-
-# Most wheels keep their metadata and their table of contents within this much of the end.
-_TAIL = 256 * 1024
-_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
-_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -61,8 +51,8 @@ class MetadataReader:
             path = self._downloads.fetch(file.name, sha256, lambda: file.url)
             try:
                 with zipfile.ZipFile(path) as wheel:
-                    text = _metadata_in(wheel)
-            except _BROKEN_ZIP as error:
+                    text = remote_wheel.metadata_in(wheel)
+            except remote_wheel.BROKEN_ZIP as error:
                 return Metadata(unreadable=f"its wheel is damaged ({error})")
         # `Metadata.from_email` validates, and so rejects TensorFlow's own wheels.
         fields, _ = parse_email(text)
@@ -77,20 +67,8 @@ class MetadataReader:
             return response.content if found else None
 
     def _by_range(self, file: File) -> bytes | None:
-        if file.url.startswith("file:"):
-            return None
-        try:
-            with RemoteZip(
-                file.url,
-                _TAIL,
-                self._http,
-                _RangeFetcher,
-                support_suffix_range=False,
-                size=file.size,
-            ) as wheel:
-                return _metadata_in(wheel)
-        except (RemoteZipError, *_BROKEN_ZIP):
-            return None
+        local = file.url.startswith("file:")
+        return None if local else remote_wheel.read_metadata(self._http, file.url, file.size)
 
     def _of_sdist(self, file: File, sha256: str) -> Metadata:
         try:
@@ -100,34 +78,3 @@ class MetadataReader:
         return Metadata(
             found.requires, found.requires_python, found.build_requires, found.has_build_system
         )
-
-
-def _metadata_in(wheel: zipfile.ZipFile) -> bytes:
-    for name in wheel.namelist():
-        if _METADATA.fullmatch(name):
-            return wheel.read(name)
-    raise zipfile.BadZipFile("it has no METADATA")
-
-
-class _RangeFetcher(RemoteFetcher):  # type: ignore[misc]
-    """Sends remotezip's requests through `Http`, and spares one where the page gave the size."""
-
-    def __init__(self, url: str, http: Http, support_suffix_range: bool, size: int | None) -> None:
-        super().__init__(url, support_suffix_range=support_suffix_range)
-        self._http = http
-        self._size = size
-
-    def get_file_size(self) -> int:
-        if self._size:
-            return self._size
-        total = self._request({"headers": {"Range": "bytes=0-0"}})[1].rpartition("/")[2]
-        if not total.isdigit():
-            raise RangeNotSupported
-        return int(total)
-
-    def _request(self, kwargs: dict[str, Any]) -> tuple[io.BytesIO, str]:
-        headers = {**kwargs["headers"], "Accept-Encoding": "identity"}
-        with self._http.get(self._url, headers, allow=(400, 405, 416, 501)) as response:
-            if response.status_code != 206 or "Content-Range" not in response.headers:
-                raise RangeNotSupported
-            return io.BytesIO(response.content), response.headers["Content-Range"]

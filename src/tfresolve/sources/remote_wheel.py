@@ -1,0 +1,97 @@
+"""A wheel's METADATA by range requests."""
+
+import io
+import re
+import struct
+import zipfile
+import zlib
+from typing import Any
+
+from remotezip import RangeNotSupported, RemoteFetcher, RemoteZip, RemoteZipError
+
+from tfresolve.sources.http import Http
+
+BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError)
+
+_TAIL = 64 * 1024
+_METADATA = r"[^/\0]+\.dist-info/METADATA"
+# The table of contents has for each member: a signature, 42 bytes of numbers, and its name.
+_ENTRY = re.compile(rb"PK\x01\x02(.{42})(" + _METADATA.encode() + b")", re.DOTALL)
+_NUMBERS = struct.Struct("<6xH4xLL4xH12xL")  # Method, CRC, stored size, name's length, offset.
+_LOCAL_HEADER = struct.Struct("<26xHH")  # The lengths of the name and of the extra field.
+_END_RECORD = struct.Struct("<16xL")  # Where the table of contents begins.
+_LARGEST_CONTENTS = 64 << 20
+_ZIP64 = 0xFFFFFFFF
+
+
+def metadata_in(wheel: zipfile.ZipFile) -> bytes:
+    for name in wheel.namelist():
+        if re.fullmatch(_METADATA, name):
+            return wheel.read(name)
+    raise zipfile.BadZipFile("it has no METADATA")
+
+
+def read_metadata(http: Http, url: str, size: int | None) -> bytes | None:
+    """None if the server or the file won't go along."""
+    ranges = _Ranges(http, url, size)
+    try:
+        if text := _by_search(ranges):
+            return text
+        with RemoteZip(url, _TAIL, fetcher=lambda *_, **__: ranges) as wheel:
+            return metadata_in(wheel)
+    except (RemoteZipError, *BROKEN_ZIP):
+        return None
+
+
+def _by_search(ranges: "_Ranges") -> bytes | None:
+    """Looks for the one entry. zipfile parses them all, and TensorFlow's wheels have 15,000."""
+    size = ranges.get_file_size()
+    start = max(0, size - _TAIL)
+    tail = ranges.read(start, size)
+    if not _ENTRY.search(tail):
+        (contents,) = _END_RECORD.unpack_from(tail, tail.rfind(b"PK\x05\x06"))
+        if start - _LARGEST_CONTENTS < contents < start:
+            start, tail = contents, ranges.read(contents, start) + tail
+    for match in _ENTRY.finditer(tail):
+        method, crc, stored, name_length, offset = _NUMBERS.unpack(match[1])
+        if name_length != len(match[2]) or _ZIP64 in (stored, offset):
+            continue
+        end = min(size, offset + stored + name_length + 1024)
+        member = tail[offset - start :] if offset >= start else ranges.read(offset, end)
+        skip = _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack_from(member))
+        content = member[skip : skip + stored]
+        if method == zipfile.ZIP_DEFLATED:
+            content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(content, 1 << 24)
+        return content if zlib.crc32(content) == crc else None
+    return None
+
+
+class _Ranges(RemoteFetcher):  # type: ignore[misc]
+    """remotezip's requests, sent through `Http`. PyPI refuses ranges counted from the end."""
+
+    def __init__(self, http: Http, url: str, size: int | None) -> None:
+        super().__init__(url, support_suffix_range=False)
+        self._http = http
+        self._size = size
+
+    def read(self, start: int, end: int) -> bytes:
+        return self._get(f"bytes={start}-{end - 1}")[0]
+
+    def get_file_size(self) -> int:
+        if not self._size:
+            total = self._get("bytes=0-0")[1].rpartition("/")[2]
+            if not total.isdigit():
+                raise RangeNotSupported
+            self._size = int(total)
+        return self._size
+
+    def _request(self, kwargs: dict[str, Any]) -> tuple[io.BytesIO, str]:
+        content, span = self._get(kwargs["headers"]["Range"])
+        return io.BytesIO(content), span
+
+    def _get(self, span: str) -> tuple[bytes, str]:
+        headers = {"Range": span, "Accept-Encoding": "identity"}
+        with self._http.get(self._url, headers, allow=(400, 405, 416, 501)) as response:
+            if response.status_code != 206 or "Content-Range" not in response.headers:
+                raise RangeNotSupported
+            return response.content, response.headers["Content-Range"]
