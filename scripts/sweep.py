@@ -17,7 +17,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ from tfresolve.target import PLATFORMS
 from tfresolve.versions import minor_of
 
 PLATFORM = "linux-64"
+UNTRIED = ("tensorflow-metal",)  # It needs a Mac.
 RELEASES_PAGE = Path(__file__).parents[1] / "docs/releases.md"
 PROVEN_HEADER = """\
 # For each series, the versions of its dependencies with which `verify` passed. A lock prefers them.
@@ -52,6 +53,8 @@ class Trial:
     """Python code to run in place of `verify`."""
     symptom: str = ""
     """If set, the trial passes by failing with these words."""
+    parts: tuple["Trial", ...] = ()
+    """Tried in its place if it doesn't pass."""
 
 
 class Sweep:
@@ -67,6 +70,8 @@ class Sweep:
         result = self.results[trial.key] = self._try(trial)
         self._file.write_text(json.dumps(self.results, indent=1))
         print(f"{result['status']:8} {trial.key}: {result['detail']}", flush=True)
+        if trial.parts and result["status"] != "passed":
+            return False not in [self.run(part) for part in trial.parts]
         return bool(result["status"] != "failed")
 
     def clear(self) -> None:
@@ -132,12 +137,17 @@ def release_trials(
 
 
 def companion_trials(patches: dict[str, list[Version]]) -> Iterator[Trial]:
+    """All at once, since installing is the slow part, and one by one only if that fails."""
     for series, releases in patches.items():
-        for companion in bounds.companions_of(releases[-1]):
-            if companion.paired is not None and companion.name != "tensorflow-metal":
-                request = [f"tensorflow=={releases[-1]}", companion.name]
-                code = f"import tensorflow, {companion.name.replace('-', '_')}"
-                yield Trial(f"{series} with {companion.name}", request, code)
+        companions = bounds.companions_of(releases[-1])
+        names = [c.name for c in companions if c.paired is not None and c.name not in UNTRIED]
+        singles = tuple(_with(f"{series} with {name}", releases[-1], [name]) for name in names)
+        yield replace(_with(f"{series} with all", releases[-1], names), parts=singles)
+
+
+def _with(key: str, release: Version, names: list[str]) -> Trial:
+    modules = ", ".join(name.replace("-", "_") for name in names)
+    return Trial(key, [f"tensorflow=={release}", *names], f"import tensorflow, {modules}")
 
 
 def bound_trials() -> Iterator[Trial]:

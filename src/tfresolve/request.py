@@ -44,6 +44,7 @@ class Request:
     cuda_from: CudaFrom = "auto"
     hardware: Hardware = Hardware()
     as_of: str = ""
+    jupyter: bool = False
     channels: tuple[str, ...] = (DEFAULT_CHANNEL,)
     extra_indexes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()

@@ -4,10 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from tfresolve.errors import Error
+
+if TYPE_CHECKING:
+    from tfresolve.knowledge.messages import Finding
 
 # Text from files, indexes and packages must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -48,6 +52,14 @@ def fail(error: Error, as_json: bool) -> int:
             {"error": {"message": error.message, "details": error.details, "hint": error.hint}}
         )
     return error.exit_code
+
+
+def show_finding(finding: "Finding", indent: str) -> None:
+    if finding.harmless:
+        show(f" {finding.cause}", f"{indent}harmless:", "green")
+    else:
+        show(f" {finding.cause}", f"{indent}cause:", "red")
+        show(f" {finding.fix}", f"{indent}fix:", "cyan")
 
 
 def columns(rows: Iterable[Sequence[str]], indent: str = "") -> Iterator[str]:

@@ -34,6 +34,22 @@ def own_prefix(lock: Lock, folder: Path) -> Path:
     return Cache(cache_dir()).environments / f"{lock.name[:40]}-{digest(str(folder.resolve()))[:8]}"
 
 
+def project_name(lock_folder: Path) -> str:
+    """That of the repository, or else of the folder that holds `lockfiles`."""
+    parents = lock_folder.resolve().parents
+    repository = next((parent for parent in parents if (parent / ".git").exists()), None)
+    return (repository or parents[:3][-1]).name
+
+
+def jupyter_data() -> Path:
+    """Where Jupyter looks for the user's own kernels."""
+    if folder := os.environ.get("JUPYTER_DATA_DIR"):
+        return Path(folder)
+    if platform.system() == "Darwin":
+        return Path.home() / "Library/Jupyter"
+    return platformdirs.user_data_path("jupyter", False, roaming=True)
+
+
 def named_prefix(name: str) -> Path:
     """Where `conda activate NAME` will look, whether or not conda is here yet."""
     if not is_plain_name(name) or name in ("base", "root"):

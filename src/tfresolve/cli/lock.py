@@ -6,13 +6,14 @@ from pathlib import Path
 
 import click
 
-from tfresolve.cli import bars, console, summary
+from tfresolve.cli import bars, console, host, summary, survey
 from tfresolve.cli.network import Network, network_options
 from tfresolve.cli.stack_options import stack_options
 from tfresolve.errors import InputError
 from tfresolve.inputs import gather, options
 from tfresolve.inputs.declared import conda_spec, pip_spec
-from tfresolve.lock import folder
+from tfresolve.lock import fit, folder
+from tfresolve.lock.model import Lock
 from tfresolve.request import CudaFrom, Request
 from tfresolve.resolve.resolver import resolve
 from tfresolve.sources.addresses import without_secrets
@@ -42,6 +43,7 @@ from tfresolve.sources.session import Sources
 @click.option(
     "--override", metavar="SPEC", multiple=True, help="Beats metadata and known bounds. Repeatable."
 )
+@click.option("--jupyter", is_flag=True, help="Add a notebook server and a kernel.")
 @click.option("--name", default="", help="Default: the input's name, else gpu or cpu.")
 @click.option(
     "--output", metavar="DIR", type=Path, default=folder.DEFAULT_ROOT, help="Default: lockfiles."
@@ -60,6 +62,7 @@ def command(
     cuda_from: CudaFrom,
     as_of: str,
     override: tuple[str, ...],
+    jupyter: bool,
     name: str,
     output: Path,
     channel: tuple[str, ...],
@@ -84,6 +87,7 @@ def command(
         overrides=tuple(pip_spec(text).text for text in override),
         cuda_from=cuda_from,
         as_of=options.date(as_of, files),
+        jupyter=jupyter,
         channels=channel,
         extra_indexes=extra_index_url,
     )
@@ -99,7 +103,20 @@ def command(
         folder.write(locks, output, lambda package: without_secrets(sources.url_of(package)))
     for warning in dict.fromkeys(warning for lock in locks for warning in lock.warnings):
         console.warn(warning)
+    for lock in locks:
+        _warn_of_unused_card(lock)
     if as_json:
         console.show_json({"locks": [summary.document(lock, output) for lock in locks]})
     else:
         console.show("\n\n".join("\n".join(summary.lines(lock, output)) for lock in locks))
+
+
+def _warn_of_unused_card(lock: Lock) -> None:
+    """Said, and never recorded: a lock doesn't depend on the host unasked."""
+    if lock.platform != host.platform_name():
+        return
+    computer = survey.this_computer()
+    if computer.cards and not lock.stack.gpu:
+        console.warn(f"this lock won't use this machine's {computer.cards[0].name}; --gpu would")
+    for shortfall in fit.shortfalls(lock, computer):
+        console.warn(f"this lock won't run here: {shortfall}; --this-machine solves for this one")

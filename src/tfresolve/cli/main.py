@@ -13,7 +13,7 @@ import click
 from tfresolve.cli import console
 from tfresolve.errors import Error, SourceError
 
-COMMANDS = ("lock", "install", "run", "verify", "why", "matrix")
+COMMANDS = ("lock", "install", "run", "verify", "doctor", "why", "matrix", "init")
 
 
 class _Commands(click.Group):

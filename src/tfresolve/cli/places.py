@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from tfresolve.cli import host
+from tfresolve.cli import console, host, survey
 from tfresolve.cli.network import Network
 from tfresolve.errors import InputError
 from tfresolve.install.environment import Environment
-from tfresolve.lock import folder, truth
+from tfresolve.lock import fit, folder, truth
 from tfresolve.lock.model import Lock
 from tfresolve.sources.session import Sources
 
@@ -19,7 +19,7 @@ prefix_option = click.option(
 )
 
 
-def local_lock(reference: str | None, prefix: Path | None) -> tuple[Lock, Environment]:
+def local_lock(reference: str | None, prefix: Path | None) -> tuple[Lock, Path, Environment]:
     """The one lock that is meant, which must be for this machine."""
     here = host.platform_name()
     place = folder.find_single(reference, here)
@@ -29,12 +29,20 @@ def local_lock(reference: str | None, prefix: Path | None) -> tuple[Lock, Enviro
             f"{place.as_posix()} is for {lock.platform}, and this machine is {here}",
             hint=f"lock again with --platform {here}",
         )
-    return lock, environment_of(lock, place, prefix)
+    return lock, place, environment_of(lock, place, prefix)
 
 
 def environment_of(lock: Lock, place: Path, prefix: Path | None) -> Environment:
     chosen = prefix.expanduser().resolve() if prefix else host.own_prefix(lock, place)
     return Environment(chosen, lock.target, dict(os.environ))
+
+
+def warn_of_shortfalls(lock: Lock) -> None:
+    found = fit.shortfalls(lock, survey.this_computer())
+    for shortfall in found:
+        console.warn(f"{lock.label} doesn't fit this machine: {shortfall}")
+    if found:
+        console.note("`tfresolve lock --this-machine` chooses a stack that does")
 
 
 def sources_of(lock: Lock, network: Network) -> Sources:

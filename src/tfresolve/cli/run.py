@@ -10,10 +10,11 @@ from typing import NoReturn
 
 import click
 
-from tfresolve.cli import bars, places
+from tfresolve.cli import bars, places, survey
 from tfresolve.cli.network import Network, network_options
-from tfresolve.errors import InputError
+from tfresolve.errors import Error, InputError
 from tfresolve.install.prefix import install, is_current
+from tfresolve.lock import fit
 
 
 class _Run(click.Command):
@@ -31,14 +32,22 @@ class _Run(click.Command):
 @click.command("run", cls=_Run)
 @places.lock_argument
 @places.prefix_option
+@click.option("--force", is_flag=True, help="Run even on a card that is known to compute wrongly.")
 @network_options
-def command(reference: str | None, prefix: Path | None, network: Network) -> NoReturn:
+def command(reference: str | None, prefix: Path | None, force: bool, network: Network) -> NoReturn:
     """Run a command in a lock's environment, installing it first if need be."""
     program: list[str] = click.get_current_context().meta["program"]
     if not program:
         raise click.UsageError("Put the command after --, as in: tfresolve run -- python train.py")
-    lock, environment = places.local_lock(reference, prefix)
+    lock, _, environment = places.local_lock(reference, prefix)
+    if lock.stack.cuda and not force and (wrong := fit.wrong_results(lock, survey.this_computer())):
+        raise Error(
+            f"{lock.label} is known to compute wrongly on this machine",
+            details=wrong,
+            hint="lock with --this-machine; hide the card with CUDA_VISIBLE_DEVICES=-1; or --force",
+        )
     if not is_current(lock, environment.prefix):
+        places.warn_of_shortfalls(lock)
         with places.sources_of(lock, network) as sources, bars.progress() as progress:
             install(lock, environment, sources, progress)
     variables = environment.variables()

@@ -2,12 +2,15 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from tfresolve.cli import host
+from tfresolve.cli import host, survey
+from tfresolve.errors import InputError
 from tfresolve.inputs import options
+from tfresolve.knowledge import stacks
 from tfresolve.request import Request
 
 _OPTIONS = (
@@ -27,6 +30,7 @@ _OPTIONS = (
     ),
     click.option("--glibc", metavar="X.Y", default="", help="The target's C library."),
     click.option("--no-avx", is_flag=True, help="The target's processor lacks AVX."),
+    click.option("--this-machine", is_flag=True, help="Read those five from this machine."),
 )
 
 
@@ -51,6 +55,8 @@ def stack_options(command: Callable[..., Any]) -> Callable[..., Any]:
                 avx=not take("no_avx"),
             ),
         )
+        if take("this_machine"):
+            base = _for_this_machine(base)
         if base.gpu is False and (base.cuda or base.cudnn):
             raise click.UsageError("--cpu can't go with --cuda or --cudnn; leave one out.")
         return command(base=base, **given)
@@ -58,3 +64,24 @@ def stack_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_OPTIONS):
         bundled = option(bundled)
     return bundled
+
+
+def _for_this_machine(request: Request) -> Request:
+    """A flag that is given beside it wins."""
+    computer = survey.this_computer()
+    found, given = computer.hardware, request.hardware
+    has_gpu = computer.cards or stacks.platform_facts(computer.platform).gpu_plugin
+    if request.gpu and not has_gpu and not given.compute_capability:
+        raise InputError(
+            "--this-machine finds no NVIDIA card here",
+            details=[computer.driver_fault],
+            hint="run it on the GPU machine, or describe that one with --gpu-model and --driver",
+        )
+    card = given if given.compute_capability else found
+    hardware = replace(
+        card,
+        driver=given.driver or found.driver,
+        glibc=given.glibc or found.glibc,
+        avx=given.avx and found.avx,
+    )
+    return replace(request, hardware=hardware)

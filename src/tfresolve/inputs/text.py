@@ -3,6 +3,7 @@
 import codecs
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from tfresolve.errors import InputError
 
@@ -15,20 +16,30 @@ _BOMS = (
 )
 
 
-def read_text(path: Path, largest: int = LARGEST) -> str:
+def read_text(path: Path) -> str:
+    text = decode(read_bytes(path, LARGEST))
+    if "\0" in text:
+        raise InputError(f"{path} isn't a text file", hint="check the path, or save it as UTF-8")
+    return text
+
+
+def read_bytes(path: Path, largest: int) -> bytes:
     try:
         with path.open("rb") as stream:
-            content = stream.read(largest + 1)
+            return read_limited(stream, str(path), largest)
     except OSError as error:
         raise InputError(
             f"can't read {path}", details=[error.strerror or ""], hint="check the path"
         ) from None
+
+
+def read_limited(stream: BinaryIO, name: str, largest: int) -> bytes:
+    content = stream.read(largest + 1)
     if len(content) > largest:
-        raise InputError(f"{path} is larger than {largest >> 20} MB", hint="check the path")
-    text = decode(content)
-    if "\0" in text:
-        raise InputError(f"{path} isn't a text file", hint="check the path, or save it as UTF-8")
-    return text
+        raise InputError(
+            f"{name} is larger than {largest >> 20} MB", hint="check the path, or cut the file down"
+        )
+    return content
 
 
 def decode(content: bytes) -> str:

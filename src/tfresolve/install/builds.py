@@ -13,7 +13,8 @@ from pathlib import Path
 
 from tfresolve.errors import InstallError
 from tfresolve.files import replacing
-from tfresolve.install.environment import PAYLOAD, Environment, last_lines
+from tfresolve.install.environment import Environment
+from tfresolve.install.interpreter import PAYLOAD, last_lines
 from tfresolve.install.wheels import install_wheel
 from tfresolve.packages import PipPackage
 from tfresolve.sources.cache import Cache
@@ -62,15 +63,15 @@ def _build(
     )
     variables = {
         "PYTHONPATH": job["tools"],
-        "PATH": f"{toolbox.scripts}{os.pathsep}{environment.variables().get('PATH', '')}",
+        "PATH": f"{toolbox.scripts}{os.pathsep}{environment.interpreter.variables.get('PATH', '')}",
         "PIP_NO_INDEX": "1",  # setuptools would fetch what isn't locked.
     }
-    done = environment.run_python(["-S", script, job_file], source, extra_variables=variables)
+    done = environment.interpreter.run(["-S", script, job_file], source, None, **variables)
     wheel = next(scratch.glob("*.whl"), None)
-    if done.returncode or wheel is None:
+    if done.code != 0 or wheel is None:
         raise InstallError(
             f"building {package.file} failed",
-            details=last_lines(done.stdout),
+            details=last_lines(done.output),
             hint=f"install the compiler or library that it asks for, or lock a version of "
             f"{package.name} that has a wheel",
         )

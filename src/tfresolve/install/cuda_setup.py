@@ -6,7 +6,8 @@ import shutil
 from packaging.version import Version
 
 from tfresolve.files import write_atomically
-from tfresolve.install.environment import PAYLOAD, Environment
+from tfresolve.install.environment import Environment
+from tfresolve.install.interpreter import PAYLOAD
 from tfresolve.lock.model import Cuda
 
 MODULE = "_tfresolve_cuda"

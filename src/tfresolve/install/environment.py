@@ -5,14 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tfresolve.errors import InstallError
+from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines, spelled
 from tfresolve.target import Target
-
-PAYLOAD = Path(__file__).parents[1] / "payload"
 
 _WINDOWS_PATH = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 _LEAKS = ("PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "VIRTUAL_ENV")
@@ -41,8 +41,7 @@ class Environment:
         return self.prefix / ("Scripts" if self.target.platform.windows else "bin")
 
     def spelled(self, path: Path) -> str:
-        """A path as the environment's own programs write it."""
-        return "Z:" + str(path).replace("/", "\\") if self.wine else str(path)
+        return spelled(path, self.wine)
 
     def variables(self) -> dict[str, str]:
         """As `conda activate` sets them, with the user's own site-packages shut out."""
@@ -61,34 +60,11 @@ class Environment:
         variables["PATH"] = os.pathsep.join([*folders, variables.get("PATH", os.defpath)])
         return self._after_scripts(variables)
 
-    def run_python(
-        self,
-        arguments: Sequence[str],
-        cwd: Path,
-        timeout: float | None = None,
-        extra_variables: Mapping[str, str] | None = None,
-    ) -> subprocess.CompletedProcess[bytes]:
-        """Cut off from the caller's Python settings. Both streams arrive in `stdout`."""
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        """Its Python, cut off from the caller's Python settings."""
         variables = {k: v for k, v in self.variables().items() if k not in _LEAKS}
-        command = [*filter(None, [self.wine]), str(self.python), *arguments]
-        # A file, since a child's child could hold a pipe open past the time limit.
-        with (cwd / ".output").open("w+b") as output:
-            try:
-                code = subprocess.run(
-                    command,
-                    cwd=cwd,
-                    env={**variables, "PYTHONIOENCODING": "utf-8", **(extra_variables or {})},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    timeout=timeout,
-                ).returncode
-            except subprocess.TimeoutExpired as expired:
-                output.seek(0)
-                expired.output = output.read()
-                raise
-            output.seek(0)
-            return subprocess.CompletedProcess(command, code, output.read())
+        return Interpreter(self.python, variables, self.wine)
 
     def _after_scripts(self, variables: dict[str, str]) -> dict[str, str]:
         """Packages' own activation scripts need a shell, so ask one what they set."""
@@ -112,8 +88,3 @@ class Environment:
                 hint="run `tfresolve install` to repair the environment",
             ) from None
         return {name: value for name, value in activated.items() if name not in helper}
-
-
-def last_lines(output: bytes, count: int = 15) -> list[str]:
-    lines = output.decode("utf-8", "replace").splitlines()
-    return [line[:400] for line in lines if line.strip()][-count:]

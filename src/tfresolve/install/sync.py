@@ -139,7 +139,9 @@ class Sync:
         with tempfile.TemporaryDirectory(
             prefix="tfresolve-", ignore_cleanup_errors=True
         ) as scratch:
-            self._here.run_python(["-W", "ignore", "-m", "compileall", *options], Path(scratch))
+            self._here.interpreter.run(
+                ["-W", "ignore", "-m", "compileall", *options], Path(scratch)
+            )
 
     def _tools_of(self, package: PipPackage) -> list[PipPackage]:
         return [tool for tool in self._lock.build_tools if tool.file in package.built_with]

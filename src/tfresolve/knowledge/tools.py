@@ -22,6 +22,10 @@ def install_tools() -> dict[str, Requirement]:
     return {requirement.name: requirement for requirement in requirements}
 
 
+def jupyter_tools() -> list[Requirement]:
+    return [Requirement(text) for text in table("tools")["jupyter"]["requirements"]]
+
+
 def legacy_build_tools() -> list[str]:
     return list(table("tools")["legacy-build"]["requirements"])
 

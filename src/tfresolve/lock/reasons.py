@@ -66,12 +66,7 @@ def _needed_by(package: Package, lock: Lock) -> Iterator[str]:
     pip_names = _pip_names(package, lock)
     conda_name = package.name if isinstance(package, CondaPackage) else None
     yield from map(_asked, _specs_for(conda_name, pip_names, lock))
-    if package.name in (lock.stack.distribution, "python"):
-        yield "it is part of the stack"
-    if package.name in lock.stack.gpu_packages:
-        yield "the GPU needs it"
-    if package.name in tools.install_tools():
-        yield "every environment has it, to install with"
+    yield from _roles(package, lock)
     for parent in lock.pip:
         for need in lock.requirements_of(parent):
             if canonicalize_name(need.name) in pip_names:
@@ -80,6 +75,17 @@ def _needed_by(package: Package, lock: Lock) -> Iterator[str]:
         for text in conda_parent.depends:
             if specs.parse(text).name == conda_name:
                 yield f"{conda_parent.name} {conda_parent.version} needs {text}"
+
+
+def _roles(package: Package, lock: Lock) -> Iterator[str]:
+    if package.name in (lock.stack.distribution, "python"):
+        yield "it is part of the stack"
+    if package.name in lock.stack.gpu_packages:
+        yield "the GPU needs it"
+    if lock.request.jupyter and package.name in (tool.name for tool in tools.jupyter_tools()):
+        yield "--jupyter needs it"
+    if package.name in tools.install_tools():
+        yield "every environment has it, to install with"
 
 
 def _specs_for(conda_name: str | None, pip_names: set[str], lock: Lock) -> Iterator[Spec]:

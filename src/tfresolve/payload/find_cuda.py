@@ -53,7 +53,7 @@ def _own_folders():
     return wheels + [conda] if settings()["supplier"] == "pip" else [conda] + wheels
 
 
-def _system_folders():
+def system_folders():
     # type: () -> list[str]
     import glob
 
@@ -85,7 +85,7 @@ def locate():
     # type: () -> dict[str, str]
     """The file for each library that could be found."""
     wanted = settings()
-    folders = _system_folders() if wanted["supplier"] == "system" else _own_folders()
+    folders = system_folders() if wanted["supplier"] == "system" else _own_folders()
     found = {}  # type: dict[str, str]
     # The runtime first: of several toolkits, the other libraries should come from the same one.
     for name in sorted(wanted["libraries"], key=lambda name: "cudart" not in name):

@@ -347,6 +347,28 @@ def step_gpu(job):
     return "%s on %d %s%s" % (names, len(devices), kind, "s" * (len(devices) > 1))
 
 
+# What `doctor` asks of any environment.
+
+
+def step_survey(job):
+    # type: (Any) -> Any
+    try:
+        tf = load("tensorflow")
+    except ImportError as error:
+        if str(error).replace("'", "") == "No module named tensorflow":
+            return None
+        raise
+    os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
+    site = os.path.dirname(os.path.dirname(tf.__file__))
+    records = [name for name in os.listdir(site) if name.endswith("-info")]
+    return {
+        "version": tf.__version__,
+        "cuda": bool(tf.test.is_built_with_cuda()),
+        "gpus": sum(device.device_type == "GPU" for device in local_devices(tf)),
+        "distributions": [name.split("-")[0].replace("_", "-") for name in records],
+    }
+
+
 def main():
     # type: () -> None
     with open(sys.argv[1]) as stream:

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tfresolve.errors import InputError
-from tfresolve.knowledge import names, stacks, suppliers
+from tfresolve.knowledge import names, stacks, suppliers, tools
 from tfresolve.lock.model import Supplier
 from tfresolve.request import Request, Spec
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, need_of
@@ -44,6 +44,9 @@ NO_WISHES = Wishes((), (), (), (), {}, None, False)
 
 def wishes_for(request: Request, target: Target) -> Wishes:
     pip = list(_pip_needs(request.pip, target))
+    if request.jupyter:
+        wanted = (r for r in tools.jupyter_tools() if target.holds(r.marker))
+        pip += [replace(need_of(r, "--jupyter needs"), knob="jupyter") for r in wanted]
     constraints = list(_pip_needs(request.constraints, target))
     conda = [(spec, _conda_need(spec)) for spec in request.conda]
     parts = (TENSORFLOW, PYTHON, CUDA, CUDNN)

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.install import contents
 from tfresolve.install.environment import Environment
-from tfresolve.knowledge import names, stacks
+from tfresolve.knowledge import names, stacks, tools
 from tfresolve.lock.model import Lock
 from tfresolve.sources.conda import specs
 
@@ -22,6 +22,7 @@ def requested_modules(lock: Lock, environment: Environment) -> list[str]:
     }
     conda = {specs.parse(spec.text).name for spec in lock.request.conda}
     wanted |= {names.requested_pypi_name(name) or "" for name in conda}
+    wanted |= {tool.name for tool in tools.jupyter_tools() if lock.request.jupyter}
     wanted -= set(stacks.names().all)
     for package in lock.conda:
         if any(pin.partition("==")[0] in wanted for pin in package.provides):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tfresolve.knowledge.messages import Finding
+
 Status = Literal["passed", "failed", "not run"]
 
 STEPS = ("install", "import", "compute", "libraries", "gpu")
@@ -17,6 +19,8 @@ class Step:
     """What was proved, what went wrong, or why it didn't run."""
     output: tuple[str, ...] = ()
     hint: str = ""
+    findings: tuple[Finding, ...] = ()
+    """What `doctor` reads in the output."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from tfresolve.install import contents, prefix
 from tfresolve.install.environment import Environment
 from tfresolve.install.progress import Progress
 from tfresolve.knowledge import suppliers
+from tfresolve.knowledge.messages import diagnose
 from tfresolve.lock import truth
 from tfresolve.lock.model import Cuda, Lock
 from tfresolve.sources.session import Sources
@@ -22,7 +23,9 @@ from tfresolve.verify.report import STEPS, Report, Step
 @dataclass(frozen=True)
 class Options:
     allow_no_gpu: bool = False
-    time_limit: float = TIME_LIMIT
+    time_limit: int = TIME_LIMIT
+    driver_is_broken: bool = False
+    """Then the machine is meant to have a GPU, and nothing is excused."""
 
 
 def not_run(lock: Lock, reason: str) -> Report:
@@ -78,7 +81,8 @@ class _Climb:
     def steps(self) -> Iterator[Step]:
         cuda = self._lock.stack.cuda
         driver = self._probe("driver").result if cuda else "present"
-        excused = self._options.allow_no_gpu and driver in ("absent", "no card")
+        may_excuse = self._options.allow_no_gpu and not self._options.driver_is_broken
+        excused = may_excuse and driver in ("absent", "no card")
         libraries = self._libraries(cuda, excused)
         if excused and cuda and cuda.import_needs and libraries.status == "not run":
             imported = Step("import", "not run", f"this build needs CUDA {cuda.version} to import")
@@ -137,7 +141,7 @@ class _Climb:
 
     def _probe(self, step: str, **job: object) -> Outcome:
         self._progress.stage(f"verifying {self._lock.label}: {step}")
-        return probe(self._environment, step, self._options.time_limit, **job)
+        return probe(self._environment.interpreter, step, self._options.time_limit, **job)
 
 
 def _faults(name: str, library: dict[str, str], cuda: Cuda) -> Iterator[str]:
@@ -153,5 +157,7 @@ def _faults(name: str, library: dict[str, str], cuda: Cuda) -> Iterator[str]:
 
 def _step(name: str, outcome: Outcome) -> Step:
     if outcome.failure:
-        return Step(name, "failed", outcome.failure, outcome.output)
+        findings = diagnose([*outcome.output, outcome.failure])
+        harmful = tuple(finding for finding in findings if not finding.harmless)
+        return Step(name, "failed", outcome.failure, outcome.output, findings=harmful)
     return Step(name, "passed", outcome.result)

@@ -1,0 +1,97 @@
+"""`tfresolve doctor`."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from tfresolve.cli import console, survey
+from tfresolve.computer import Computer
+from tfresolve.doctor.active import Active, examine
+from tfresolve.doctor.prescription import prescribe
+from tfresolve.doctor.toolkits import Toolkit, toolkits_in
+from tfresolve.inputs import text
+from tfresolve.install.interpreter import Interpreter
+from tfresolve.knowledge.messages import diagnose
+from tfresolve.payload import find_cuda
+
+LARGEST_LOG = 32 << 20
+
+
+@click.command("doctor")
+@click.option("--log", metavar="FILE", help="Explain the messages in this file; - reads them in.")
+@console.json_option
+def command(log: str | None, as_json: bool) -> None:
+    """Say what this machine can run, or what an error message means."""
+    if log is None:
+        _describe_machine(as_json)
+        return
+    if log == "-":
+        content = text.read_limited(sys.stdin.buffer, "the log", LARGEST_LOG)
+    else:
+        content = text.read_bytes(Path(log), LARGEST_LOG)
+    findings = diagnose(text.decode(content).split("\n"))
+    if as_json:
+        console.show_json({"findings": [asdict(finding) for finding in findings]})
+        return
+    for finding in findings:
+        console.show(finding.line[:200])
+        console.show_finding(finding, "  ")
+    if not findings:
+        console.show("No message there is one that tfresolve knows.")
+        console.show("Run `tfresolve doctor` in the environment that failed, to check it directly.")
+
+
+def _describe_machine(as_json: bool) -> None:
+    computer = survey.this_computer()
+    toolkits = toolkits_in(find_cuda.system_folders())
+    python = shutil.which("python") or shutil.which("python3")
+    # With the user's own variables: the question is what happens when they run it.
+    variables = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "dso_loader=1"}
+    active = examine(Interpreter(Path(python).absolute(), variables), computer) if python else None
+    prescription = prescribe(computer)
+    if as_json:
+        console.show_json(
+            {
+                "machine": asdict(computer),
+                "toolkits": [asdict(toolkit) for toolkit in toolkits],
+                "active": active and asdict(active),
+                "suggestion": asdict(prescription),
+            }
+        )
+        return
+    for line in console.columns([*_machine_rows(computer, toolkits), *_active_rows(active)]):
+        console.show(line)
+    for finding in active.findings if active else ():
+        console.show_finding(finding, "  ")
+    console.show(f"\nLock for this machine with `{prescription.command}`: {prescription.remark}.")
+
+
+def _machine_rows(computer: Computer, toolkits: list[Toolkit]) -> Iterator[tuple[str, str]]:
+    yield "Platform", computer.platform + (", under WSL" if computer.wsl else "")
+    if computer.glibc:
+        yield "glibc", computer.glibc
+    if computer.platform.endswith("-64"):
+        yield "AVX", "yes" if computer.avx else "no"
+    yield "Driver", computer.driver or computer.driver_fault or "no NVIDIA driver"
+    for card in computer.cards:
+        yield "Card", f"{card.name}, compute capability {card.compute_capability or 'unknown'}"
+    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        yield "Visible", f"CUDA_VISIBLE_DEVICES={chosen}"
+    for toolkit in toolkits:
+        yield toolkit.product, f"{toolkit.version} in {toolkit.folder}"
+    if not toolkits:
+        yield "CUDA", "none on the system; most locks bring their own"
+
+
+def _active_rows(active: Active | None) -> Iterator[tuple[str, str]]:
+    yield "Python", active.python if active else "none on PATH"
+    if active and active.tensorflow:
+        sight = f"sees {active.gpus} GPU(s)" if active.gpus else f"sees no GPU: {active.problem}"
+        yield "TensorFlow", f"{active.tensorflow} {sight}"
+    elif active:
+        yield "TensorFlow", active.problem

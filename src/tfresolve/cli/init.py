@@ -1,0 +1,43 @@
+"""`tfresolve init`."""
+
+import importlib.metadata
+import json
+from pathlib import Path
+
+import click
+
+from tfresolve.cli import console
+from tfresolve.sources.addresses import without_secrets
+
+_TEMPLATES = Path(__file__).parents[1] / "templates"
+_FILES = {"noxfile.py": "noxfile.py.in", ".github/workflows/verify.yml": "verify.yml"}
+
+
+@click.command("init")
+def command() -> None:
+    """Add a `verify` nox session and a GPU-runner workflow to this repository."""
+    source = _own_source()
+    for name, template in _FILES.items():
+        text = (_TEMPLATES / template).read_text(encoding="utf-8")
+        text = text.replace("@SOURCE@", source.replace("'", "%27").replace("{", "%7B"))
+        path = Path(name)
+        if not path.exists() and not path.is_symlink():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+            console.show(f"Wrote {name}")
+        else:
+            console.show(f"Kept {name}, which is there already")
+            if path.is_file() and b"tfresolve" not in path.read_bytes():
+                console.show(f"To verify locks, it needs this:\n\n{text}")
+    if not source:
+        console.note("set the repository variable TFRESOLVE_SOURCE to where pip finds tfresolve")
+
+
+def _own_source() -> str:
+    """The git address that this tfresolve came from, if a runner could reach it too."""
+    record = importlib.metadata.distribution("tfresolve").read_text("direct_url.json")
+    origin = json.loads(record or "{}")
+    if "vcs_info" not in origin or origin["url"].startswith("file:"):
+        return ""
+    return f"git+{without_secrets(origin['url'])}@{origin['vcs_info']['commit_id']}"

@@ -1,0 +1,93 @@
+"""Reading this machine: its cards, driver, C library and processor."""
+
+import ctypes
+import os
+import platform
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tfresolve.cli import host
+from tfresolve.computer import Card, Computer
+from tfresolve.knowledge import cards
+
+_WINDOWS_AVX = 39
+
+
+@cache
+def this_computer() -> Computer:
+    found, driver, fault = _nvidia()
+    return Computer(
+        platform=host.platform_name(),
+        cards=found,
+        driver=driver,
+        driver_fault=fault,
+        glibc=_glibc(),
+        avx=_has_avx(),
+        wsl="microsoft" in platform.release().lower(),
+    )
+
+
+def _nvidia() -> tuple[tuple[Card, ...], str, str]:
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        driver = re.match(r"\d+(\.\d+)*", pynvml.nvmlSystemGetDriverVersion())
+        handles = list(map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())))
+        visible = [
+            _card(pynvml, h) for index, h in enumerate(handles) if _is_visible(pynvml, index, h)
+        ]
+        pynvml.nvmlShutdown()
+    except pynvml.NVMLError as error:
+        absent = (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
+        return (), "", "" if error.value in absent else str(error)
+    return tuple(visible), driver[0] if driver else "", ""
+
+
+def _card(pynvml: Any, handle: object) -> Card:
+    name = pynvml.nvmlDeviceGetName(handle)
+    try:
+        major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(handle)
+    except pynvml.NVMLError:  # Drivers before 384 can't say.
+        return Card(name, (cards.find(name) or ("", ""))[1])
+    return Card(name, f"{major}.{minor}")
+
+
+def _is_visible(pynvml: Any, index: int, handle: object) -> bool:
+    """By NVML's numbering, which is CUDA's where the cards are alike or in bus order."""
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if chosen is None or "MIG-" in chosen:
+        return True
+    entries = [entry.strip() for entry in chosen.split(",")]
+    by_uuid = tuple(entry for entry in entries if entry.startswith("GPU-"))
+    return str(index) in entries or (
+        bool(by_uuid) and pynvml.nvmlDeviceGetUUID(handle).startswith(by_uuid)
+    )
+
+
+def _glibc() -> str:
+    with suppress(AttributeError, OSError, ValueError):
+        if match := re.match(r"glibc (\d+\.\d+)", os.confstr("CS_GNU_LIBC_VERSION") or ""):
+            return match[1]
+    return ""
+
+
+def _has_avx() -> bool:
+    """True where it can't be told, and on ARM, whose wheels don't ask."""
+    if not host.platform_name().endswith("-64"):
+        return True
+    if sys.platform == "win32":
+        # Windows has answered this question only since version 10.0.19041.
+        too_old = sys.getwindowsversion().build < 19041
+        return too_old or bool(ctypes.windll.kernel32.IsProcessorFeaturePresent(_WINDOWS_AVX))
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            answer = subprocess.run(["sysctl", "-n", "hw.optional.avx1_0"], capture_output=True)
+            return answer.stdout.strip() != b"0"
+        return "avx" in Path("/proc/cpuinfo").read_text(encoding="latin-1").split()
+    return True

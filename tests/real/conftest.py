@@ -1,0 +1,72 @@
+"""Tests against the real PyPI and conda-forge. They share one cache, and clear it at the end."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import rattler
+
+from tfresolve.files import remove_tree
+
+
+def call(*command, code=0, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == code, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+class Project:
+    def __init__(self, folder, cache):
+        self.folder = folder
+        self.prefix = folder / "env"
+        self.variables = {**os.environ, "TFRESOLVE_CACHE_DIR": str(cache)}
+
+    def call(self, *command, code=0, **variables):
+        return call(*command, code=code, cwd=self.folder, env={**self.variables, **variables})
+
+    def tfresolve(self, command, *words, **more):
+        return self.call(sys.executable, "-m", "tfresolve", command, "--no-config", *words, **more)
+
+    def lock(self, *words):
+        return (
+            self.folder / json.loads(self.tfresolve("lock", *words, "--json"))["locks"][0]["path"]
+        )
+
+    def verify(self, *words, **more):
+        report = json.loads(self.tfresolve("verify", "--prefix=env", "--json", *words, **more))
+        return {step["name"]: step for step in report["locks"][0]["steps"]}
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    yield folder
+    remove_tree(folder)
+
+
+@pytest.fixture
+def project(tmp_path, cache):
+    yield Project(tmp_path, cache)
+    remove_tree(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def peers(cache):
+    """The folder with conda-forge's conda, micromamba and actionlint."""
+
+    async def install():
+        records = await rattler.solve(
+            ["conda-forge"],
+            ["conda", "micromamba", "actionlint", "python 3.12.*"],
+            gateway=rattler.Gateway(cache / "repodata"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            records, cache / "peers", cache / "peer-packages", show_progress=False
+        )
+
+    asyncio.run(install())
+    return cache / "peers/bin"
