@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -51,7 +52,11 @@ class User:
         return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def run(self, *arguments, code=0):
-        process = self.start("run", *arguments)
+        return self.apart("run", *arguments, code=code)
+
+    def apart(self, *arguments, code=0):
+        """In a process of its own, which reads the machine afresh."""
+        process = self.start(*arguments)
         out, err = process.communicate()
         assert process.returncode == code, out + err
         return Result(code, out, err)
@@ -115,3 +120,26 @@ def installable(world, user):
     world.tensorflow("2.15.1", "six", pythons=[THIS_PYTHON], platforms=[HERE])
     world.wheel("six", "1.16.0")
     return lambda *arguments: user.lock(*arguments, platform=HERE)
+
+
+@pytest.fixture(scope="session")
+def compile_library():
+    if HERE != "linux-64" or not shutil.which("cc"):
+        pytest.skip("needs Linux and a C compiler")
+
+    def compile_to(path, source):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soname = f"-Wl,-soname,{path.name}"
+        command = ["cc", "-shared", "-fPIC", soname, "-x", "c", "-", "-o", path]
+        subprocess.run(command, input=source, text=True, check=True)
+
+    return compile_to
+
+
+@pytest.fixture(scope="session")
+def stand_in_driver(tmp_path_factory, compile_library):
+    """The folder to put on LD_LIBRARY_PATH."""
+    folder = tmp_path_factory.mktemp("driver")
+    for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
+        compile_library(folder / name, (Path(__file__).parent / "world/driver.c").read_text())
+    return str(folder)

@@ -97,3 +97,19 @@ def test_only_the_flag_excuses_a_missing_gpu_and_system_cuda(world, user, instal
     assert "install CUDA 8.0 and cuDNN 6.0" in strict["libraries"]["hint"]
     excused = steps(user, "--allow-no-gpu", code=0)
     assert [step["status"] for step in excused.values()] == ["passed", *["not run"] * 4]
+
+
+def test_a_hang_is_a_failed_step_with_its_output(world, user, installable):
+    with_tensorflow(world, "import time; print('so far', flush=True); time.sleep(600)")
+    installable()
+    step = steps(user, "--time-limit", "3")["import"]
+    assert (step["detail"], step["output"]) == ("no answer in 3 s", ["so far"])
+
+
+@linux_only
+def test_a_crash_is_a_failed_step_with_doctors_reading(world, user, installable):
+    with_tensorflow(world, "import os, signal; os.kill(os.getpid(), signal.SIGILL)")
+    installable()
+    step = steps(user)["import"]
+    assert step["detail"] == "Python was killed: Illegal instruction"
+    assert "--no-avx" in step["findings"][0]["fix"]

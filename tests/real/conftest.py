@@ -48,9 +48,12 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture
-def project(tmp_path, cache):
+def project(tmp_path, cache, request):
     yield Project(tmp_path, cache)
     remove_tree(tmp_path)
+    if request.node.get_closest_marker("long"):
+        for name in ("files", "unpacked"):
+            remove_tree(cache / name)
 
 
 @pytest.fixture(scope="session")

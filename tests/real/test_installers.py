@@ -1,6 +1,7 @@
 """Each of a lock's three files gives a TensorFlow that trains, with the tool that it is for."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -33,11 +34,20 @@ def test_the_environment_trains_a_model(project, peers, cache, words, installer)
     lock = project.lock(f"tensorflow=={release}", "--cpu", *more)
     micromamba = peers / "micromamba"
     own = {"MAMBA_ROOT_PREFIX": str(cache / "mamba"), "PIP_CACHE_DIR": str(cache / "pip")}
+    if bundle := os.environ.get("SSL_CERT_FILE"):  # micromamba would trust only its prefix's own.
+        own |= {"MAMBA_SSL_VERIFY": bundle, "CONDA_SSL_VERIFY": bundle}
     if installer == "tfresolve":
         project.tfresolve("install", "--prefix", project.prefix)
     elif installer == "micromamba":
         project.call(
-            micromamba, "create", "-yq", "-p", project.prefix, "-f", lock / "environment.yml", **own
+            micromamba,
+            "create",
+            "--yes",
+            "-p",
+            project.prefix,
+            "-f",
+            lock / "environment.yml",
+            **own,
         )
     else:
         conda_lock = Path(sys.executable).with_name("conda-lock")

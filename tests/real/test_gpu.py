@@ -1,0 +1,77 @@
+"""As much of the GPU path as a machine without one can show."""
+
+from pathlib import Path
+
+import pytest
+
+from tfresolve.install.interpreter import Interpreter
+from tfresolve.verify.prober import probe
+
+pytestmark = pytest.mark.real
+
+COUNT_GPUS = (
+    "import tensorflow as tf; print(len(tf.config.experimental.list_physical_devices('GPU')))"
+)
+
+
+def long(*values):
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]
+
+
+@pytest.mark.parametrize(
+    "version",
+    ["==1.15.5", *long("==2.3.4", "==2.4.4", "==2.10.1", "==2.13.1", "==2.15.1", "==2.16.1", "")],
+)
+def test_a_bare_python_finds_its_cuda_and_the_stand_in_driver_fails_the_gpu_step(
+    project, stand_in_driver, version
+):
+    def count_gpus():
+        bare = ["env", "-i", f"LD_LIBRARY_PATH={stand_in_driver}", project.prefix / "bin/python"]
+        return int(project.call(*bare, "-c", COUNT_GPUS))
+
+    project.lock(f"tensorflow{version}", "--gpu")
+    steps = project.verify("--allow-no-gpu", code=1, LD_LIBRARY_PATH=stand_in_driver)
+    assert [step["status"] for step in steps.values()] == [*["passed"] * 4, "failed"], steps
+    assert count_gpus() == 1
+    libdevice = "import os, tensorflow; print(os.environ['XLA_FLAGS'].split('\"')[1])"
+    data = Path(project.call(project.prefix / "bin/python", "-c", libdevice).strip())
+    assert (data / "nvvm/libdevice/libdevice.10.bc").is_file()
+    assert (data / "bin/ptxas").is_file() or version in ("==1.15.5", "==2.3.4")
+
+    for library in project.prefix.rglob("libcufft.so.*"):
+        library.unlink()
+    assert (
+        "libcufft.so"
+        in project.verify(code=1, LD_LIBRARY_PATH=stand_in_driver)["install"]["detail"]
+    )
+    assert count_gpus() == 0
+
+
+@pytest.mark.parametrize("version", ["==1.0.0", *long("==1.15.5", "==2.0.4", "==2.10.1", "")])
+def test_the_gpu_steps_operations_run_on_the_cpu_device(project, version):
+    project.lock(f"tensorflow{version}", "--cpu")
+    project.tfresolve("install", "--prefix=env")
+    outcome = probe(Interpreter(project.prefix / "bin/python", {}), "gpu", device="CPU", xla=True)
+    xla = "" if version == "==1.0.0" else ", an XLA step"
+    assert outcome.result == f"a matmul, a convolution{xla} on 1 CPU", outcome
+
+
+def test_a_forced_bad_pin_fails_with_doctors_reading(project):
+    project.lock("tensorflow==1.15.5", "--cpu", "--override", "protobuf==4.21.12")
+    step = project.verify(code=1)["import"]
+    assert step["status"] == "failed"
+    assert "protobuf 4" in step["findings"][0]["cause"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("words", "passed"),
+    [
+        ("--gpu", ["install", "import", "compute", "libraries"]),
+        ("tensorflow==1.0.1 --cpu", ["install", "import", "compute"]),
+    ],
+)
+def test_windows_locks_pass_under_wine(project, words, passed):
+    project.lock(*words.split(), "--platform", "win-64")
+    steps = project.verify("--wine", "--allow-no-gpu")
+    assert [name for name, step in steps.items() if step["status"] == "passed"] == passed
