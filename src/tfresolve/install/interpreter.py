@@ -1,12 +1,16 @@
 """A Python other than tfresolve's own, and running a script in it."""
 
 import subprocess
-import tempfile
+import threading
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 PAYLOAD = Path(__file__).parents[1] / "payload"
+
+_KEPT_LINES = 1000
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Ended:
     code: int | None
     """None if it ran out of time."""
     output: bytes
-    """Both streams."""
+    """The end of both streams."""
 
 
 @dataclass(frozen=True)
@@ -31,22 +35,35 @@ class Interpreter:
         self, arguments: Sequence[str], cwd: Path, time_limit: float | None = None, **variables: str
     ) -> Ended:
         command = [*filter(None, [self.wine]), str(self.python), *arguments]
-        # A file, since a child's child could hold a pipe open past the time limit.
-        with tempfile.TemporaryFile() as output:
-            try:
-                code = subprocess.run(
-                    command,
-                    cwd=cwd,
-                    env={**self.variables, "PYTHONIOENCODING": "utf-8", **variables},
-                    input=b"",
-                    stdout=output,
-                    stderr=output,
-                    timeout=time_limit,
-                ).returncode
-            except subprocess.TimeoutExpired:
-                code = None
-            output.seek(0)
-            return Ended(code, output.read())
+        process = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**self.variables, "PYTHONIOENCODING": "utf-8", **variables},
+            stdin=subprocess.PIPE,  # Under Wine, Python starts only if all three are pipes.
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert process.stdin and process.stdout
+        process.stdin.close()
+        # Not `communicate`: it waits for the pipe to close, and a child's child may hold that open.
+        lines: deque[bytes] = deque(maxlen=_KEPT_LINES)
+        reader = threading.Thread(target=_drain, args=(process.stdout, lines), daemon=True)
+        reader.start()
+        try:
+            code = process.wait(time_limit)
+        except subprocess.TimeoutExpired:
+            code = None
+        finally:
+            process.kill()
+            process.wait()
+        reader.join(2)
+        return Ended(code, b"".join(lines.copy()))
+
+
+def _drain(pipe: IO[bytes], lines: deque[bytes]) -> None:
+    with pipe:
+        while line := pipe.readline(1 << 14):
+            lines.append(line)
 
 
 def spelled(path: Path, wine: str) -> str:
