@@ -38,6 +38,17 @@ from tfresolve.versions import minor_of
 PLATFORM = "linux-64"
 UNTRIED = ("tensorflow-metal",)  # It needs a Mac.
 RELEASES_PAGE = Path(__file__).parents[1] / "docs/releases.md"
+IMPORT_EACH = """
+import sys
+failures = []
+for name in {modules}:
+    try:
+        __import__(name)
+    except Exception as error:
+        failures.append("%s: %r" % (name, str(error)[:200]))
+sys.stderr.write("\\n%s\\n" % ("; ".join(failures) or "all import"))
+sys.exit(bool(failures))
+"""
 PROVEN_HEADER = """\
 # For each series, the versions of its dependencies with which `verify` passed. A lock prefers them.
 # Source: written by `nox -s sweep -- publish`, from the runs that docs/releases.md lists.
@@ -54,7 +65,7 @@ class Trial:
     symptom: str = ""
     """If set, the trial passes by failing with these words."""
     parts: tuple["Trial", ...] = ()
-    """Tried in its place if it doesn't pass."""
+    """Tried in its place if it doesn't solve."""
 
 
 class Sweep:
@@ -70,7 +81,7 @@ class Sweep:
         result = self.results[trial.key] = self._try(trial)
         self._file.write_text(json.dumps(self.results, indent=1))
         print(f"{result['status']:8} {trial.key}: {result['detail']}", flush=True)
-        if trial.parts and result["status"] != "passed":
+        if trial.parts and result["status"] == "refused":
             return False not in [self.run(part) for part in trial.parts]
         return bool(result["status"] != "failed")
 
@@ -137,7 +148,7 @@ def release_trials(
 
 
 def companion_trials(patches: dict[str, list[Version]]) -> Iterator[Trial]:
-    """All at once, since installing is the slow part, and one by one only if that fails."""
+    """All at once, since installing is the slow part, and one by one only if they clash."""
     for series, releases in patches.items():
         companions = bounds.companions_of(releases[-1])
         names = [c.name for c in companions if c.paired is not None and c.name not in UNTRIED]
@@ -146,8 +157,8 @@ def companion_trials(patches: dict[str, list[Version]]) -> Iterator[Trial]:
 
 
 def _with(key: str, release: Version, names: list[str]) -> Trial:
-    modules = ", ".join(name.replace("-", "_") for name in names)
-    return Trial(key, [f"tensorflow=={release}", *names], f"import tensorflow, {modules}")
+    modules = ["tensorflow", *(name.replace("-", "_") for name in names)]
+    return Trial(key, [f"tensorflow=={release}", *names], IMPORT_EACH.format(modules=modules))
 
 
 def bound_trials() -> Iterator[Trial]:

@@ -30,8 +30,11 @@ class PipPackage:
     version: str
     index: str = ""
     """An extra index that the request names. Empty for PyPI, or whatever stands in for it."""
+    url: str = ""
+    """If no index has it: an address, `file:` and a relative path, or `git+` and a commit."""
     file: str
-    sha256: str
+    sha256: str = ""
+    """Empty only for a commit."""
     requires_python: str = ""
     extras: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
@@ -39,6 +42,10 @@ class PipPackage:
     built_with: tuple[str, ...] = ()
     """For an sdist: the files of the lock's build tools that turn it into a wheel."""
     held_by: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> str:
+        return self.sha256 or self.url
 
     @property
     def is_wheel(self) -> bool:

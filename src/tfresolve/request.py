@@ -1,11 +1,13 @@
 """What the user asks for, as plain text values that a lock can record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 CudaFrom = Literal["auto", "conda", "pip", "system"]
 
 DEFAULT_CHANNEL = "conda-forge"
+UNNAMED = "unnamed-package"
+"""Stands for the name of a file or a repository until it has been read."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,20 @@ class Spec:
 
     text: str
     origin: str = ""
+    platforms: tuple[str, ...] = ()
+    """Empty for all."""
+    near: str = ""
+    """The version that it was pinned to before `--relax`."""
+    inferred: bool = False
+    """Read from the code, and not written by anyone."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something in the input that is locked otherwise than it was written."""
+
+    reason: str
+    what: str
 
 
 @dataclass(frozen=True)
@@ -47,4 +63,19 @@ class Request:
     jupyter: bool = False
     channels: tuple[str, ...] = (DEFAULT_CHANNEL,)
     extra_indexes: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    relax: bool = False
+    variables: tuple[str, ...] = ()
+    """As NAME=VALUE."""
     files: tuple[str, ...] = ()
+    root: str = ""
+    """Where its relative paths start, seen from the lock's folder. Empty if it has none."""
+    changes: tuple[Change, ...] = ()
+
+    def on(self, platform: str) -> "Request":
+        """Less the specs that are for other platforms."""
+        pip, conda, constraints = (
+            tuple(spec for spec in specs if platform in (spec.platforms or [platform]))
+            for specs in (self.pip, self.conda, self.constraints)
+        )
+        return replace(self, pip=pip, conda=conda, constraints=constraints)

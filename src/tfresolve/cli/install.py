@@ -31,7 +31,7 @@ def command(
     chosen = prefix if name is None else host.named_prefix(name)
     lock, place, environment = places.local_lock(reference, chosen)
     places.warn_of_shortfalls(lock)
-    with places.sources_of(lock, network) as sources, bars.progress() as progress:
+    with places.sources_of(lock, place, network) as sources, bars.progress() as progress:
         changes = install(lock, environment, sources, progress)
     title = None
     if lock.request.jupyter:

@@ -1,14 +1,14 @@
 """`tfresolve matrix`."""
 
 from dataclasses import asdict
+from typing import Any
 
 import click
 
 from tfresolve.cli import console
 from tfresolve.cli.network import Network, network_options
-from tfresolve.cli.stack_options import stack_options
+from tfresolve.cli.stack_options import request_from, stack_options
 from tfresolve.errors import NoSolution
-from tfresolve.request import Request
 from tfresolve.resolve.matrix import Row, matrix
 from tfresolve.sources.session import Sources
 
@@ -19,13 +19,14 @@ _HEADINGS = ("Platform", "TensorFlow", "Python", "CUDA", "cuDNN", "Driver", "Cap
 @stack_options
 @network_options
 @console.json_option
-def command(base: Request, network: Network, as_json: bool) -> None:
+def command(network: Network, as_json: bool, **given: Any) -> None:
     """List each series' newest release with its Pythons, CUDA, cuDNN and driver.
 
     The options leave out what `lock` would with the same ones.
     """
+    request = request_from(given)
     with Sources(network.settings()) as sources:
-        rows = list(matrix(base, sources))
+        rows = list(matrix(request, sources))
     if not rows:
         raise NoSolution(
             "no release of TensorFlow fits",

@@ -1,6 +1,7 @@
 """From a command's arguments to a lock, its environment and its sources."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -45,5 +46,6 @@ def warn_of_shortfalls(lock: Lock) -> None:
         console.note("`tfresolve lock --this-machine` chooses a stack that does")
 
 
-def sources_of(lock: Lock, network: Network) -> Sources:
-    return Sources(network.settings(), lock.request.channels, lock.request.extra_indexes)
+def sources_of(lock: Lock, place: Path, network: Network) -> Sources:
+    settings = replace(network.settings(), project_dir=place / lock.request.root)
+    return Sources(settings, lock.request)

@@ -39,7 +39,7 @@ def command(reference: str | None, prefix: Path | None, force: bool, network: Ne
     program: list[str] = click.get_current_context().meta["program"]
     if not program:
         raise click.UsageError("Put the command after --, as in: tfresolve run -- python train.py")
-    lock, _, environment = places.local_lock(reference, prefix)
+    lock, place, environment = places.local_lock(reference, prefix)
     if lock.stack.cuda and not force and (wrong := fit.wrong_results(lock, survey.this_computer())):
         raise Error(
             f"{lock.label} is known to compute wrongly on this machine",
@@ -48,7 +48,7 @@ def command(reference: str | None, prefix: Path | None, force: bool, network: Ne
         )
     if not is_current(lock, environment.prefix):
         places.warn_of_shortfalls(lock)
-        with places.sources_of(lock, network) as sources, bars.progress() as progress:
+        with places.sources_of(lock, place, network) as sources, bars.progress() as progress:
             install(lock, environment, sources, progress)
     variables = environment.variables()
     executable = shutil.which(program[0], path=variables["PATH"])

@@ -1,7 +1,6 @@
 """The options that narrow the choice of a stack, shared by `lock` and `matrix`."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -35,35 +34,31 @@ _OPTIONS = (
 
 
 def stack_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options, and passes them on as the `Request` that they begin, `base`."""
-
-    @functools.wraps(command)
-    def bundled(**given: Any) -> Any:
-        take = given.pop
-        platforms = map(options.platform, take("platforms") or [host.platform_name()])
-        base = Request(
-            platforms=tuple(sorted(set(platforms))),
-            gpu=take("gpu"),
-            python=options.number("--python", take("python"), "3.10", (1, 3)),
-            cuda=options.number("--cuda", take("cuda"), "11.2"),
-            cudnn=options.number("--cudnn", take("cudnn"), "8.1"),
-            hardware=options.hardware(
-                take("driver"),
-                take("gpu_model"),
-                take("compute_capability"),
-                take("glibc"),
-                avx=not take("no_avx"),
-            ),
-        )
-        if take("this_machine"):
-            base = _for_this_machine(base)
-        if base.gpu is False and (base.cuda or base.cudnn):
-            raise click.UsageError("--cpu can't go with --cuda or --cudnn; leave one out.")
-        return command(base=base, **given)
-
     for option in reversed(_OPTIONS):
-        bundled = option(bundled)
-    return bundled
+        command = option(command)
+    return command
+
+
+def request_from(given: Mapping[str, Any]) -> Request:
+    """The request that these options begin."""
+    platforms = map(options.platform, given["platforms"] or [host.platform_name()])
+    request = Request(
+        platforms=tuple(sorted(set(platforms))),
+        gpu=given["gpu"],
+        python=options.number("--python", given["python"], "3.10", (1, 3)),
+        cuda=options.number("--cuda", given["cuda"], "11.2"),
+        cudnn=options.number("--cudnn", given["cudnn"], "8.1"),
+        hardware=options.hardware(
+            given["driver"],
+            given["gpu_model"],
+            given["compute_capability"],
+            given["glibc"],
+            avx=not given["no_avx"],
+        ),
+    )
+    if request.gpu is False and (request.cuda or request.cudnn):
+        raise click.UsageError("--cpu can't go with --cuda or --cudnn; leave one out.")
+    return _for_this_machine(request) if given["this_machine"] else request
 
 
 def _for_this_machine(request: Request) -> Request:

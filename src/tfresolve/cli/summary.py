@@ -1,6 +1,6 @@
 """A lock at a glance, for a person and for a program."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,16 @@ def lines(lock: Lock, root: Path) -> Iterator[str]:
             )
 
 
+def changes(locks: Iterable[Lock]) -> Iterator[str]:
+    """One line for each reason."""
+    grouped: dict[str, list[str]] = {}
+    for change in dict.fromkeys(change for lock in locks for change in lock.request.changes):
+        grouped.setdefault(change.reason, []).append(change.what)
+    if grouped:
+        yield "Changes to the input:"
+    yield from (f"  {reason}: {', '.join(whats)}" for reason, whats in grouped.items())
+
+
 def _needs(machine: Machine) -> Iterator[str]:
     if machine.driver:
         yield f"NVIDIA driver {machine.driver}+"
@@ -55,6 +65,7 @@ def document(lock: Lock, root: Path) -> dict[str, Any]:
         "stack": asdict(lock.stack),
         "machine": asdict(lock.machine),
         "decisions": [asdict(decision) for decision in lock.decisions],
+        "changes": [asdict(change) for change in lock.request.changes],
         "warnings": lock.warnings,
         "packages": [
             {"name": package.name, "version": package.version, "manager": manager}

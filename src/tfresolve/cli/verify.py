@@ -69,7 +69,7 @@ def command(
             environment = places.environment_of(lock, place, prefix)
             if lock.platform != computer.platform:
                 environment = wine.under_wine(environment, wine_program)
-            with places.sources_of(lock, network) as sources, bars.progress() as progress:
+            with places.sources_of(lock, place, network) as sources, bars.progress() as progress:
                 reports.append(steps.verify(lock, environment, sources, progress, options))
         else:
             reason = f"it is for {lock.platform}, and this machine is {computer.platform}"

@@ -1,11 +1,13 @@
 """What one input says, and checking each spec as it comes in."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from tfresolve.errors import InputError
-from tfresolve.request import Spec
+from tfresolve.request import Change, Spec
 from tfresolve.sources.addresses import without_secrets
 from tfresolve.sources.conda import specs
 
@@ -21,23 +23,30 @@ class Declared:
     channels: list[str] = field(default_factory=list)
     index_url: str = ""
     extra_indexes: list[str] = field(default_factory=list)
+    find_links: list[str] = field(default_factory=list)
+    logins: list[str] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
+    jupyter: bool = False
     notes: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    projects: set[Path] = field(default_factory=set)
+    """The folders whose dependencies are in already."""
+    build: Callable[[Path], Sequence[str]] | None = None
+    """With `--allow-build`: runs a folder's build code, and returns its requirements."""
+
+    def change(self, reason: str, what: str) -> None:
+        self.changes.append(Change(reason, what))
 
 
 def pip_spec(text: str, origin: str = "") -> Spec:
     try:
-        requirement = Requirement(text.strip())
+        Requirement(text.strip())
     except InvalidRequirement as error:
         raise InputError(
-            _at(origin, f"{without_secrets(text)!r} isn't a requirement"),
+            located(origin, f"{without_secrets(text)!r} isn't a requirement"),
             details=without_secrets(str(error)).splitlines(),
             hint='write a name and its versions, such as "numpy>=1.20,<2"; name a file with -f',
         ) from None
-    if requirement.url:
-        raise InputError(
-            _at(origin, f"{requirement.name} is asked for by address, which can't be locked"),
-            hint="ask for a release that an index has",
-        )
     return Spec(" ".join(text.split()), origin)
 
 
@@ -46,12 +55,12 @@ def conda_spec(text: str, origin: str = "") -> Spec:
         specs.parse(text)
     except ValueError as error:
         raise InputError(
-            _at(origin, f"{without_secrets(text)!r} isn't a conda spec"),
+            located(origin, f"{without_secrets(text)!r} isn't a conda spec"),
             details=[without_secrets(str(error))],
             hint='write a name and its versions, such as "numpy=1.19" or "numpy>=1.19,<2"',
         ) from None
     return Spec(" ".join(without_secrets(text).split()), origin)
 
 
-def _at(origin: str, message: str) -> str:
+def located(origin: str, message: str) -> str:
     return f"{origin}: {message}" if origin else message

@@ -5,17 +5,17 @@ becoming 3.1, and makes tags such as `!!python/tuple` harmless.
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
 from tfresolve.errors import InputError
-from tfresolve.inputs import requirements_txt
-from tfresolve.inputs.declared import Declared, conda_spec
+from tfresolve.inputs import conda_list, requirements_txt, selectors
+from tfresolve.inputs.declared import Declared
 from tfresolve.inputs.text import label
 
 _KEY = re.compile(r"^\s*[\"']?(dependencies|channels|name)[\"']?\s*:", re.MULTILINE | re.IGNORECASE)
-_SINGLE_EQUALS = re.compile(r"^([\w.\[\],-]+)\s*=(?!=)\s*(?=\d)")
 
 
 def recognises(text: str) -> bool:
@@ -23,27 +23,46 @@ def recognises(text: str) -> bool:
 
 
 def read(path: Path, text: str, into: Declared) -> None:
-    sections = _mapping(_compose(path, text), path)
+    sections = {key.lower(): node for key, node in _mapping(_compose(path, text), path).items()}
     if "dependencies" not in sections:
         raise InputError(f"{label(path)} has no `dependencies:` list", hint="add one")
     if "name" in sections:
         into.name = into.name or _text(sections["name"], path)
     into.channels += [_text(node, path) for node in _items(sections.get("channels"), path)]
-    if "variables" in sections:
-        into.notes.append(f"{_origin(sections['variables'], path)}: `variables` aren't locked")
+    variables = _mapping(sections["variables"], path) if "variables" in sections else {}
+    into.variables += [_variable(name, node, path) for name, node in variables.items()]
+    lines = text.split("\n")
     for node in _items(sections["dependencies"], path):
-        if isinstance(node, yaml.MappingNode) and list(_mapping(node, path)) == ["pip"]:
-            _read_pip_block(_mapping(node, path)["pip"], path, into)
-        elif spec := _text(node, path):
-            into.conda.append(conda_spec(spec, _origin(node, path)))
+        _read_entry(node, path, lines, into)
 
 
-def _read_pip_block(block: yaml.Node, path: Path, into: Declared) -> None:
-    reader = requirements_txt.Reader(into, (path,))
-    for node in _items(block, path):
-        if line := _text(node, path):
-            # Next to conda's specs, people write conda's single `=` for pip too.
-            reader.line(_SINGLE_EQUALS.sub(r"\1==", line), _origin(node, path))
+def _read_entry(
+    node: yaml.Node, path: Path, lines: list[str], into: Declared, pip: bool = False
+) -> None:
+    counts = len(into.pip), len(into.conda)
+    platforms = selectors.in_comment(lines[node.start_mark.line])
+    key, value = "", node
+    if isinstance(node, yaml.MappingNode) and len(node.value) == 1:
+        ((key, value),) = _mapping(node, path).items()
+    if key.lower() == "pip" and not pip:
+        for item in _items(value, path):
+            _read_entry(item, path, lines, into, pip=True)
+    elif (picked := selectors.in_key(key)) is not None:
+        platforms = picked
+        _read_entry(value, path, lines, into, pip)
+    elif (line := _text(node, path)) and pip:
+        requirements_txt.Reader(into, (path,)).line(line, _origin(node, path))
+    elif line:
+        conda_list.read_line(line, _origin(node, path), into)
+    for specs, count in zip((into.pip, into.conda), counts, strict=True):
+        if platforms is not None:
+            specs[count:] = [replace(s, platforms=platforms) for s in specs[count:] if platforms]
+
+
+def _variable(name: str, node: yaml.Node, path: Path) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise InputError(f"{_origin(node, path)}: {name!r} can't name a variable", hint="rename it")
+    return f"{name}={_text(node, path)}"
 
 
 def _compose(path: Path, text: str) -> yaml.Node | None:
@@ -60,10 +79,11 @@ def _compose(path: Path, text: str) -> yaml.Node | None:
 
 def _mapping(node: yaml.Node | None, path: Path) -> dict[str, yaml.Node]:
     if not isinstance(node, yaml.MappingNode):
-        raise InputError(f"{label(path)} isn't an environment file", hint="check the path")
+        where = _origin(node, path) if node else label(path)
+        raise InputError(f"{where}: `key: value` lines should stand here", hint="check the file")
     entries: dict[str, yaml.Node] = {}
     for key, value in node.value:
-        name = _text(key, path).lower()
+        name = _text(key, path)
         if name in entries:
             raise InputError(f"{_origin(key, path)}: `{name}` appears twice", hint="merge the two")
         entries[name] = value

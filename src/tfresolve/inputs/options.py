@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
+from tfresolve.inputs.declared import pip_spec
 from tfresolve.knowledge import cards
 from tfresolve.request import Hardware
 from tfresolve.sources.addresses import is_address, without_secrets
@@ -33,6 +34,14 @@ def number(option: str, text: str, example: str, parts: tuple[int, int] = (1, 4)
     if text and not re.fullmatch(rf"[0-9]{{1,6}}(\.[0-9]{{1,6}}){{{least - 1},{most - 1}}}", text):
         raise InputError(f"{text!r} isn't a value for {option}", hint=f"write it like {example}")
     return text
+
+
+def override(text: str) -> str:
+    if "@" in pip_spec(text).text:
+        raise InputError(
+            "--override takes versions, not an address", hint="give the address as a SPEC"
+        )
+    return pip_spec(text).text
 
 
 def lock_name(text: str) -> str:

@@ -1,33 +1,25 @@
-"""pip's requirements files, which are also the syntax of an environment's `pip:` block."""
+"""pip's requirements files. The other formats' pip entries are read as lines of one."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tfresolve.errors import InputError
-from tfresolve.inputs.declared import Declared, pip_spec
+from tfresolve.inputs import direct, projects
+from tfresolve.inputs.declared import Declared, located, pip_spec
 from tfresolve.inputs.text import label, read_text
 from tfresolve.sources.addresses import without_secrets
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s--(hash|global-option|install-option|config-settings)\b.*")
+_SINGLE_EQUALS = re.compile(r"^([\w.\[\],-]+)\s*=(?!=)\s*(?=\d)")
 _WITHOUT_EFFECT = {
-    "--no-binary",
-    "--no-cache-dir",
-    "--only-binary",
-    "--pre",
-    "--prefer-binary",
-    "--require-hashes",
-    "--trusted-host",
-    "--upgrade",
-    "--use-feature",
-    "-U",
+    *("--allow-all-external", "--allow-external", "--allow-unverified", "--no-binary"),
+    *("--no-cache-dir", "--no-deps", "--no-index", "--only-binary", "--pre", "--prefer-binary"),
+    *("--require-hashes", "--trusted-host", "--upgrade", "--use-feature", "-U"),
 }
-
-
-def read(path: Path, text: str, into: Declared) -> None:
-    Reader(into, (path,)).read(text)
 
 
 class Reader:
@@ -36,39 +28,65 @@ class Reader:
         self._into = into
         self._chain = chain
         self._limits_only = limits_only
+        self._folder = chain[-1].parent if chain else Path()
 
     def read(self, text: str) -> None:
-        for number, line in _logical_lines(text):
-            self.line(line, f"{label(self._chain[-1])}:{number}")
+        self.lines((line, f"{label(self._chain[-1])}:{n}") for n, line in _logical_lines(text))
+
+    def lines(self, lines: Iterable[tuple[str, str]]) -> None:
+        for line, origin in lines:
+            self.line(line, origin)
 
     def line(self, line: str, origin: str) -> None:
+        line = _TRAILING_OPTIONS.sub("", line).strip()
         if option := _OPTION.fullmatch(line):
             self._option(option[1], option[2].strip("'\""), origin)
+        elif direct.is_direct(line):
+            self._direct(line, origin)
         else:
             specs = self._into.constraints if self._limits_only else self._into.pip
-            specs.append(pip_spec(_TRAILING_OPTIONS.sub("", line), origin))
+            # People who know conda write its single `=` for pip too.
+            specs.append(pip_spec(_SINGLE_EQUALS.sub(r"\1==", line), origin))
+
+    def _direct(self, line: str, origin: str) -> None:
+        folder = direct.read(line, origin, self._folder, self._into)
+        if folder is None or folder.resolve() in self._into.projects:
+            return
+        self._into.projects.add(folder.resolve())
+        self._into.change(
+            "only their dependencies are locked; add them with `pip install -e`", line
+        )
+        lines = projects.lines_of_folder(folder, origin, self._into, direct.extras_of(line))
+        Reader(self._into, (folder / "setup.py",)).lines(lines)
 
     def _option(self, name: str, value: str, origin: str) -> None:
         if name in ("-r", "--requirement", "-c", "--constraint"):
             self._include(value, self._limits_only or name in ("-c", "--constraint"), origin)
+        elif name in ("-e", "--editable"):
+            self._direct(value, origin)
         elif name in ("-i", "--index-url"):
             self._into.index_url = value
         elif name == "--extra-index-url":
             self._into.extra_indexes.append(value)
+        elif name in ("-f", "--find-links"):
+            self._into.find_links.append(
+                value if "://" in value else os.fspath(self._folder / value)
+            )
         elif name in _WITHOUT_EFFECT:
-            self._into.notes.append(f"{origin}: {name} has no effect on a lock")
+            self._into.change("ignored, as they have no effect on a lock", name)
         else:
             raise InputError(
-                f"{origin}: {name} {without_secrets(value)} can't be locked",
-                hint="remove the line, and ask for releases that an index has",
+                located(origin, f"{name} {without_secrets(value)} isn't an option of pip's files"),
+                hint="remove the line",
             )
 
     def _include(self, name: str, limits_only: bool, origin: str) -> None:
-        path = self._chain[-1].parent / name.removeprefix("file:").replace("\\", "/")
+        path = self._folder / name.removeprefix("file:").replace("\\", "/")
         if path.resolve() in (earlier.resolve() for earlier in self._chain):
             raise InputError(f"{origin}: {name} includes itself", hint="remove that line")
         if not path.is_file():
-            raise InputError(f"{origin}: there is no file {name}", hint="correct that line")
+            shown = without_secrets(name)
+            raise InputError(f"{origin}: there is no file {shown}", hint="correct that line")
         Reader(self._into, (*self._chain, path), limits_only).read(read_text(path))
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from pathlib import Path
 from typing import BinaryIO
 
@@ -55,3 +56,9 @@ def label(path: Path) -> str:
     inside = absolute.is_relative_to(Path.cwd())
     text = absolute.relative_to(Path.cwd()).as_posix() if inside else path.name
     return text.encode(errors="replace").decode()
+
+
+def line_of(path: Path, text: str, pattern: str) -> str:
+    """`file:line` for formats whose parsers forget lines; the file alone if nothing matches."""
+    numbers = (n for n, line in enumerate(text.split("\n"), 1) if re.search(pattern, line))
+    return f"{label(path)}:{next(numbers, '')}".rstrip(":")

@@ -7,18 +7,22 @@ import tarfile
 import tempfile
 import tomllib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tfresolve.errors import InstallError
 from tfresolve.files import replacing
 from tfresolve.install.environment import Environment
-from tfresolve.install.interpreter import PAYLOAD, last_lines
+from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
 from tfresolve.install.wheels import install_wheel
 from tfresolve.packages import PipPackage
 from tfresolve.sources.cache import Cache
+from tfresolve.sources.remote_wheel import metadata_in
 from tfresolve.sources.sdist import BROKEN_ARCHIVE
+from tfresolve.target import Target
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 
@@ -29,56 +33,88 @@ def wheel_of(
     # An extension module is tied to the packages that it was compiled beside.
     beside = sorted(path.name for path in environment.site_packages.glob("numpy-*-info"))
     target = environment.target
-    key = [package.sha256, target.abi, target.platform.name, *package.built_with, *beside]
+    key = [package.identity, target.abi, target.platform.name, *package.built_with, *beside]
     folder = cache.built(" ".join(key))
     if wheel := next(folder.glob("*.whl"), None):
         return wheel
-    with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as scratch:
-        built = _build(package, sdist, tools, environment, Path(scratch).resolve())
+    # A repository's archive has no tags to read a version from.
+    version = dict.fromkeys(("SETUPTOOLS_SCM_PRETEND_VERSION", "PBR_VERSION"), package.version)
+    python = environment.interpreter
+    python = replace(python, variables={**python.variables, **version})
+    with _scratch() as scratch:
+        job = {"hook": "build_wheel", "site_packages": python.spelled(environment.site_packages)}
+        _call_backend(
+            unpack(sdist, scratch / "source"), package.name, tools, python, target, scratch, job
+        )
+        built = next(scratch.glob("*.whl"))
         with replacing(folder / built.name) as copy:
             shutil.copyfile(built, copy)
     return folder / built.name
 
 
-def _build(
-    package: PipPackage, sdist: Path, tools: Sequence[Path], environment: Environment, scratch: Path
-) -> Path:
-    source = _unpack(sdist, scratch / "source")
-    toolbox = replace(environment, prefix=scratch / "tools")
+def metadata_of(
+    source: Path, name: str, tools: Sequence[Path], python: Interpreter, target: Target
+) -> bytes:
+    with _scratch() as scratch:
+        job = {"hook": "prepare_metadata_for_build_wheel", "site_packages": ""}
+        _call_backend(source, name, tools, python, target, scratch, job)
+        for path in scratch.glob("*.dist-info/METADATA"):
+            return path.read_bytes()
+        with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
+            return metadata_in(wheel)
+
+
+def build_system(source: Path) -> dict[str, Any]:
+    try:
+        text = (source / "pyproject.toml").read_text("utf-8-sig")
+        return dict(tomllib.loads(text).get("build-system", {}))
+    except (OSError, ValueError):
+        return {}
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
+
+
+def _call_backend(
+    source: Path,
+    name: str,
+    tools: Sequence[Path],
+    python: Interpreter,
+    target: Target,
+    scratch: Path,
+    job: dict[str, Any],
+) -> None:
+    """What the hook makes lands in `scratch`."""
+    toolbox = Environment(scratch / "tools", target, {})
     for tool in tools:
-        install_wheel(tool, "", toolbox, environment.spelled(environment.python))
-    pyproject = source / "pyproject.toml"
-    table = tomllib.loads(pyproject.read_text("utf-8-sig")) if pyproject.exists() else {}
-    system = table.get("build-system", {})
-    job = {
+        install_wheel(tool, "", toolbox, python.spelled(python.python))
+    system = build_system(source)
+    job = job | {
         "backend": system.get("build-backend", _LEGACY_BACKEND),
         "backend_path": system.get("backend-path", []),
-        "tools": environment.spelled(toolbox.site_packages),
-        "site_packages": environment.spelled(environment.site_packages),
-        "output": environment.spelled(scratch),
+        "tools": python.spelled(toolbox.site_packages),
+        "output": python.spelled(scratch),
     }
     (scratch / "job.json").write_text(json.dumps(job), encoding="ascii")
-    script, job_file = (
-        environment.spelled(p) for p in (PAYLOAD / "build.py", scratch / "job.json")
+    ended = python.run(
+        ["-S", python.spelled(PAYLOAD / "build.py"), python.spelled(scratch / "job.json")],
+        source,
+        PYTHONPATH=job["tools"],
+        PATH=f"{toolbox.scripts}{os.pathsep}{python.variables.get('PATH', '')}",
+        PIP_NO_INDEX="1",  # setuptools would fetch what isn't locked.
     )
-    variables = {
-        "PYTHONPATH": job["tools"],
-        "PATH": f"{toolbox.scripts}{os.pathsep}{environment.interpreter.variables.get('PATH', '')}",
-        "PIP_NO_INDEX": "1",  # setuptools would fetch what isn't locked.
-    }
-    done = environment.interpreter.run(["-S", script, job_file], source, None, **variables)
-    wheel = next(scratch.glob("*.whl"), None)
-    if done.code != 0 or wheel is None:
+    if ended.code != 0 or not [*scratch.glob("*.whl"), *scratch.glob("*.dist-info")]:
         raise InstallError(
-            f"building {package.file} failed",
-            details=last_lines(done.output),
-            hint=f"install the compiler or library that it asks for, or lock a version of "
-            f"{package.name} that has a wheel",
+            f"building {name} failed",
+            details=last_lines(ended.output),
+            hint="install the compiler or library that it asks for, or lock a version with a wheel",
         )
-    return wheel
 
 
-def _unpack(sdist: Path, folder: Path) -> Path:
+def unpack(sdist: Path, folder: Path) -> Path:
     """Returns its top folder."""
     try:
         if sdist.suffix == ".zip":

@@ -15,7 +15,7 @@ from tfresolve.lock.model import Lock
 from tfresolve.sources.downloads import sha256_of
 
 SOURCE_FILE = "tfresolve-sha256"
-"""In a dist-info folder: the hash of the locked file that it was installed from."""
+"""In a dist-info folder: the hash or the commit of the locked file that it was installed from."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def installed(prefix: Path) -> list[Installed]:
 
 def compare(prefix: Path, lock: Lock, hash_files: bool = True) -> Difference:
     wanted = {("conda", package.name): package.sha256 for package in lock.conda}
-    wanted |= {("pip", package.name): package.sha256 for package in lock.pip}
+    wanted |= {("pip", package.name): package.identity for package in lock.pip}
     site = prefix / lock.target.site_packages
     kept: list[Installed] = []
     unwanted: list[Installed] = []
@@ -124,7 +124,7 @@ def _pip_record(prefix: Path, record: Path) -> Installed:
     files: dict[Path, str] = {}
     try:
         source = record / SOURCE_FILE
-        sha256 = source.read_text(encoding="ascii") if source.exists() else ""
+        sha256 = source.read_text(encoding="utf-8") if source.exists() else ""
         for path, hashed, *_ in _listed(record):
             file = Path(os.path.normpath(record.parent / path))
             if file.is_relative_to(prefix):  # A record is outside text, and guides deleting.

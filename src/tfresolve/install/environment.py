@@ -6,15 +6,18 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tfresolve.errors import InstallError
+from tfresolve.files import write_atomically
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines, spelled
 from tfresolve.target import Target
 
 _WINDOWS_PATH = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+_STATE = "conda-meta/state"
 _LEAKS = ("PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "VIRTUAL_ENV")
 _PRINT_VARIABLES = "import json, os; print(); print(json.dumps(dict(os.environ)))"
 
@@ -53,12 +56,21 @@ class Environment:
             # Installing compiled it all, and a prefix in use may be shared or read-only.
             "PYTHONDONTWRITEBYTECODE": "1",
         }
+        with suppress(OSError, ValueError, KeyError):
+            variables |= json.loads((self.prefix / _STATE).read_bytes())["env_vars"]
         names = _WINDOWS_PATH if self.target.platform.windows else ("bin",)
         folders = [self.spelled(self.prefix / name) for name in names]
         if self.wine:
             return variables | {"WINEPATH": ";".join(folders)}
         variables["PATH"] = os.pathsep.join([*folders, variables.get("PATH", os.defpath)])
         return self._after_scripts(variables)
+
+    def set_variables(self, variables: Mapping[str, str]) -> None:
+        """Where `conda env config vars` keeps them, so that `conda activate` sets them too."""
+        if variables:
+            write_atomically(self.prefix / _STATE, json.dumps({"env_vars": variables}).encode())
+        else:
+            (self.prefix / _STATE).unlink(missing_ok=True)
 
     @cached_property
     def interpreter(self) -> Interpreter:

@@ -40,7 +40,7 @@ class Sync:
         self._sources = sources
         self._progress = progress
         self._pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
-        self._downloads: dict[str, Future[Path]] = {}
+        self._downloads: dict[Package, Future[Path]] = {}
 
     def __enter__(self) -> "Sync":
         return self
@@ -75,6 +75,7 @@ class Sync:
             wanted |= {(package.manager, package.name) for package, _ in after}
         self._install_pip([package for package in lock.pip if ("pip", package.name) in wanted])
         cuda_setup.apply(lock.stack.cuda, self._here)
+        self._here.set_variables(dict(entry.split("=", 1) for entry in lock.request.variables))
         if wanted:
             self._compile()
         names = {name for _, name in wanted}
@@ -128,7 +129,7 @@ class Sync:
                 self._progress.stage(f"building {package.name} {package.version}")
                 file = builds.wheel_of(package, file, tools, self._here, self._sources.cache)
             self._progress.stage(f"installing {package.name} {package.version}")
-            wheels.install_wheel(file, package.sha256, self._here, python)
+            wheels.install_wheel(file, package.identity, self._here, python)
 
     def _compile(self) -> None:
         """Old packages ship files that no longer compile, so the outcome doesn't count."""
@@ -147,12 +148,7 @@ class Sync:
         return [tool for tool in self._lock.build_tools if tool.file in package.built_with]
 
     def _download(self, package: Package) -> Future[Path]:
-        if package.sha256 not in self._downloads:
-            self._downloads[package.sha256] = self._pool.submit(
-                self._sources.downloads.fetch,
-                package.file,
-                package.sha256,
-                partial(self._sources.url_of, package),
-                partial(self._progress.download, package.file),
-            )
-        return self._downloads[package.sha256]
+        if package not in self._downloads:
+            on_bytes = partial(self._progress.download, package.file)
+            self._downloads[package] = self._pool.submit(self._sources.fetch, package, on_bytes)
+        return self._downloads[package]

@@ -53,6 +53,10 @@ def is_conda_cudnn(name: str) -> bool:
     return any(name == row.cudnn for row in conda_sets())
 
 
+def is_conda_cuda(name: str) -> bool:
+    return plays(name, "conda-toolkit") or is_conda_cudnn(name)
+
+
 def archive_page(product: Literal["cuda", "cudnn"]) -> str:
     return str(table("suppliers")["system"][f"{product}-archive"])
 

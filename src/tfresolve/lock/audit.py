@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from tfresolve.knowledge import stacks, suppliers, tools
+from tfresolve.knowledge import cleanup, stacks, suppliers, tools
 from tfresolve.lock.model import Lock
 from tfresolve.packages import CondaPackage
 from tfresolve.sources import lenient
@@ -30,6 +30,9 @@ def _one_of_each(lock: Lock) -> Iterator[str]:
     for package in lock.conda:
         for name in from_pip & {pin.partition("==")[0] for pin in package.provides}:
             yield f"{name} comes from both conda and pip"
+    for family in dict.fromkeys(map(cleanup.family_of, from_pip)):
+        if len(rivals := [name for name in family if name in lock.distributions]) > 1:
+            yield f"{' and '.join(rivals)} write the same module"
 
 
 def _stack(lock: Lock) -> Iterator[str]:
@@ -76,11 +79,12 @@ def _pip_closure(lock: Lock) -> Iterator[str]:
 
 
 def _request(lock: Lock) -> Iterator[str]:
-    for spec in (*lock.request.pip, *lock.request.constraints):
+    for spec in (*lock.asked.pip, *lock.asked.constraints):
         requirement = Requirement(spec.text)
         name = canonicalize_name(requirement.name)
         # Another supplier may stand in for NVIDIA's wheels, and `python` is conda's.
-        optional = spec not in lock.request.pip or name.startswith("nvidia-") or name == "python"
+        optional = spec not in lock.asked.pip or name.startswith("nvidia-") or name == "python"
+        optional = optional or cleanup.is_obsolete(name, lock.target)
         if lock.target.holds(requirement.marker) and (not optional or name in lock.distributions):
             yield from _pip_need("the request", requirement, lock)
 
@@ -93,6 +97,7 @@ def _pip_need(who: str, requirement: Requirement, lock: Lock) -> Iterator[str]:
     limit = next((o for o in overrides if canonicalize_name(o.name) in aliases), requirement)
     if name in family and who != lock.stack.distribution:
         name = lock.stack.distribution
+    name = next((n for n in cleanup.family_of(name) if n in lock.distributions), name)
     version = lock.distributions.get(name)
     if version is None:
         yield f"{who} needs {requirement}, which isn't locked"

@@ -40,7 +40,7 @@ def render(lock: Lock, url_of: Callable[[Package], str]) -> str:
                     else _pip_dependencies(package, lock, pip_names)
                 ),
                 "url": url_of(package),
-                "hash": _hashes(package),
+                **_identity(package),
                 "category": "main",
                 "optional": False,
             }
@@ -51,9 +51,13 @@ def render(lock: Lock, url_of: Callable[[Package], str]) -> str:
     return _HEADER + text
 
 
-def _hashes(package: Package) -> dict[str, Any]:
-    md5 = {"md5": package.md5} if isinstance(package, CondaPackage) else {}
-    return {**md5, "sha256": package.sha256}
+def _identity(package: Package) -> dict[str, Any]:
+    if isinstance(package, CondaPackage):
+        return {"hash": {"md5": package.md5, "sha256": package.sha256}}
+    if package.sha256:
+        return {"hash": {"sha256": package.sha256}}
+    commit = package.url.partition("#")[0].rpartition("@")[2]
+    return {"hash": {"sha256": commit}, "source": {"type": "url", "url": package.url}}
 
 
 def _conda_dependencies(package: CondaPackage, locked: Container[str]) -> dict[str, str]:

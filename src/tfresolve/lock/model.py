@@ -76,6 +76,11 @@ class Lock:
     def target(self) -> Target:
         return Target(PLATFORMS[self.platform], Version(self.stack.python))
 
+    @cached_property
+    def asked(self) -> Request:
+        """What the request asks of this platform."""
+        return self.request.on(self.platform)
+
     @property
     def label(self) -> str:
         return f"{self.name}/{self.platform}"

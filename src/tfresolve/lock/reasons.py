@@ -89,10 +89,10 @@ def _roles(package: Package, lock: Lock) -> Iterator[str]:
 
 
 def _specs_for(conda_name: str | None, pip_names: set[str], lock: Lock) -> Iterator[Spec]:
-    for spec in lock.request.pip:
+    for spec in lock.asked.pip:
         if canonicalize_name(Requirement(spec.text).name) in pip_names:
             yield spec
-    for spec in lock.request.conda:
+    for spec in lock.asked.conda:
         name = specs.parse(spec.text).name
         if name == conda_name or (names.requested_pypi_name(name) or name) in pip_names:
             yield spec

@@ -15,7 +15,7 @@ from packaging.version import Version
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
 from tfresolve.lock.model import Lock
-from tfresolve.packages import Package
+from tfresolve.packages import Package, PipPackage
 from tfresolve.records import from_table, to_table
 from tfresolve.target import PLATFORMS
 
@@ -24,6 +24,7 @@ FORMAT = 1
 LARGEST = 16 << 20
 
 _HEADER = "# Written by tfresolve. To change it, lock again.\n"
+_COMMIT_URL = re.compile(r"git\+\S+@[0-9a-f]{40,64}(#\S*)?")
 _LISTS = ("decisions", "conda", "pip", "build-tools")
 
 
@@ -90,7 +91,8 @@ def _unsafe_values(lock: Lock) -> Iterator[str]:
     names += [text for package in lock.conda for text in (package.build, package.subdir)]
     yield from (f"{name!r} is not a plain name" for name in names if not is_plain_name(name))
     for package in packages:
-        if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
+        is_commit = isinstance(package, PipPackage) and _COMMIT_URL.fullmatch(package.url)
+        if not is_commit and not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
             yield f"{package.name} has no valid sha256"
     for package in lock.conda:
         bytes.fromhex(package.md5)

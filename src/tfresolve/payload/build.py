@@ -1,4 +1,4 @@
-"""Builds the sdist in the working folder into a wheel (PEP 517). Started with `python -S`."""
+"""Calls a PEP 517 hook on the project in the working folder. Started with `python -S`."""
 
 import importlib
 import json
@@ -20,14 +20,14 @@ def main():
     del sys.path[0]  # This file's folder.
     site.addsitedir(native(job["tools"]))
     # Behind the tools, for an old setup.py that imports its dependencies without saying so.
-    sys.path.append(native(job["site_packages"]))
+    sys.path.extend(filter(None, [native(job["site_packages"])]))
     sys.path[:0] = [os.path.abspath(native(path)) for path in job["backend_path"]]
 
     module, _, attributes = native(job["backend"]).partition(":")
     backend = importlib.import_module(module)
     for attribute in filter(None, attributes.split(".")):
         backend = getattr(backend, attribute)
-    backend.build_wheel(native(job["output"]))
+    getattr(backend, job["hook"], backend.build_wheel)(native(job["output"]))
 
 
 if __name__ == "__main__":

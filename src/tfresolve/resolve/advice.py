@@ -13,6 +13,7 @@ from tfresolve.errors import Error, NoSolution
 from tfresolve.knowledge import stacks, suppliers
 from tfresolve.request import Request, Spec
 from tfresolve.resolve.needs import Knob, Obstacle
+from tfresolve.resolve.relax import pins_in
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
 from tfresolve.sources.conda import specs
@@ -23,7 +24,9 @@ _GAVE_UP = "not every older release was tried; pinning the packages above narrow
 
 
 def refusal(obstacle: Obstacle, scope: Scope) -> NoSolution:
-    hints = [hint for hint in (_checked_change(obstacle, scope), obstacle.hint) if hint]
+    can_relax = not scope.request.relax and pins_in(obstacle, scope.request)
+    relax = "let --relax loosen the fewest pins" if can_relax else ""
+    hints = [hint for hint in (_checked_change(obstacle, scope), obstacle.hint, relax) if hint]
     return NoSolution(
         obstacle.message,
         details=[*obstacle.details, *([] if obstacle.proven else [_GAVE_UP])],
@@ -81,9 +84,7 @@ def _described(knob: Knob, request: Request, found: Found, drop: bool) -> str:
     if isinstance(knob, str):
         return f"without --{'override' if knob == 'overrides' else knob.replace('_', '-')}"
     name = _name(knob, request)
-    versions = {package.name: package.version for package in solution.conda.packages}
-    versions |= {key: str(chosen.candidate.version) for key, chosen in solution.pip.items()}
-    versions |= dict.fromkeys(stacks.names().all, str(stack.release))
+    versions = solution.versions | dict.fromkeys(stacks.names().all, str(stack.release))
     if stack.build and suppliers.plays(name, "conda-toolkit"):
         versions.setdefault(name, stack.build.cuda)
     old = f'"{knob.text}"' + (f" ({knob.origin})" if knob.origin else "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
@@ -10,6 +11,7 @@ from tfresolve.knowledge import drivers, stacks, suppliers
 from tfresolve.lock import model
 from tfresolve.lock.model import Cuda, Decision, Lock, Machine
 from tfresolve.packages import CondaPackage, PipPackage
+from tfresolve.request import Change
 from tfresolve.resolve import cautions, hardware, pinning
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle
@@ -29,11 +31,13 @@ def assemble(scope: Scope, found: Found, stack: Stack, solution: Solution) -> Lo
     gpu_packages = {need.name for need in solution.for_gpu}
     if solution.supply:
         gpu_packages |= {specs.parse(need.text).name for need in solution.supply.conda}
+    reason = f"left out, since Python {stack.target.python_minor} has them built in"
+    dropped = [Change(reason, need.name) for need in scope.wishes(stack.target).obsolete]
     return Lock(
         name=scope.request.name or ("gpu" if scope.gpu else "cpu"),
         platform=stack.target.platform.name,
         warnings=tuple(dict.fromkeys(cautions.warnings(scope, stack, solution, cuda))),
-        request=scope.request,
+        request=replace(scope.request, changes=(*scope.request.changes, *dropped)),
         stack=model.Stack(
             tensorflow=str(stack.release),
             distribution=stack.wheel.name,

@@ -1,11 +1,12 @@
 """Solving the rest around one stack: conda first, then pip, and conda again if it blocks pip."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from tfresolve.knowledge import bounds, stacks, tools
+from tfresolve.knowledge import bounds, cleanup, stacks, tools
+from tfresolve.request import Spec
 from tfresolve.resolve import conda_half, explain, pip_solver, supply
 from tfresolve.resolve.catalog import Catalog
 from tfresolve.resolve.conda_half import CondaHalf
@@ -18,7 +19,7 @@ from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.supply import Supply
 from tfresolve.target import Target
-from tfresolve.versions import has_ceiling, overlap
+from tfresolve.versions import has_ceiling, is_pin, overlap
 
 CONDA_ROUNDS = 8
 
@@ -31,6 +32,12 @@ class Solution:
     catalog: Catalog
     for_gpu: tuple[Need, ...]
     supply: Supply | None
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """By conda's names and by pip's."""
+        from_conda = {package.name: package.version for package in self.conda.packages}
+        return from_conda | {name: str(c.candidate.version) for name, c in self.pip.items()}
 
     @property
     def to_compile(self) -> list[Candidate]:
@@ -50,6 +57,9 @@ class Attempt:
         self._limits = Limits(wishes, target, stack.release if stack else None, lenient)
         dated = bool(scope.request.as_of)
         self._proven = bounds.proven_versions(stack.release) if stack and not dated else {}
+        for need in (*wishes.pip, *wishes.limits):
+            if isinstance(need.knob, Spec) and need.knob.near:
+                self._proven[need.name] = frozenset([Version(need.knob.near)])
         self._tensorflow = {TENSORFLOW: replace(stack.wheel, name=TENSORFLOW)} if stack else {}
         self._roots = [self._limits.overridden(need) for need in (*wishes.pip, *self._own_roots())]
         # Until conda has answered: good enough for reading ahead and for plain contradictions.
@@ -59,6 +69,10 @@ class Attempt:
 
     def check(self, thorough: bool) -> None:
         """The quick ways to fail, which spare most stacks a solve."""
+        for need in () if self._lenient else self._wishes.obsolete:
+            if is_pin(need.specifier) and cleanup.tells_the_python(need.name):
+                message = f"{need.text} is for a Python before {self._target.python_minor}"
+                raise Obstacle(message, soft=True)
         for need in self._wishes.pip:
             self._check_wheel(self._limits.overridden(need))
         # Companions first: they rule out most releases, with no need to read a wheel.
@@ -90,8 +104,23 @@ class Attempt:
         problem = conda_half.python_problem(self._scope, self._target)
         problem = replace(problem, tensorflow=str(stack.release) if stack else "")
         problem = problem.plus([*self._wishes.conda, *(cuda.conda if cuda else ())])
-        conda, pip, catalog = self._negotiate(problem, [*self._roots, *for_gpu], patience)
-        return Solution(conda, pip, catalog, for_gpu, cuda)
+        while True:
+            roots = [self._limits.overridden(need) for need in (*self._roots, *for_gpu)]
+            conda, pip, catalog = self._negotiate(problem, roots, patience)
+            if not self._merge_rivals(pip.keys(), conda.supplied.keys()):
+                return Solution(conda, pip, catalog, for_gpu, cuda)
+
+    def _merge_rivals(self, from_pip: Collection[str], from_conda: Collection[str]) -> bool:
+        """Where two distributions would write one module, let one stand for both from now on."""
+        for family in map(cleanup.family_of, from_pip):
+            rivals = [name for name in family if name in from_pip or name in from_conda]
+            if len(rivals) > 1:
+                provider = next((n for n in rivals if n in from_conda), cleanup.fullest(rivals))
+                merged = self._limits.providers | dict.fromkeys(family, provider)
+                if merged != self._limits.providers:
+                    self._limits.providers = merged
+                    return True
+        return False
 
     def _negotiate(
         self, problem: CondaProblem, roots: Sequence[Need], patience: Patience

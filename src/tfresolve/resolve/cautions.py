@@ -63,10 +63,13 @@ def _stock_installers(scope: Scope, stack: Stack, solution: Solution) -> Iterato
             if not any(finder.target.holds(requirement.marker, e) for e in ("", *chosen.extras)):
                 continue
             wanted = requirement.name.lower().replace("_", "-")
-            if wanted in family and name != TENSORFLOW and wanted != stack.wheel.name:
+            provider = solution.catalog.limits.providers.get(wanted, wanted)
+            if wanted in family and name != TENSORFLOW:
+                provider = stack.wheel.name
+            if provider != wanted:
                 yield (
                     f"{name} needs {wanted}, so from environment.yml pip would install that over "
-                    f"{stack.wheel.name}; {instead}"
+                    f"{provider}; {instead}"
                 )
             elif wanted in scope.wishes(stack.target).overrides and wanted in solution.pip:
                 version = solution.pip[wanted].candidate.version

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tfresolve.knowledge import stacks
 from tfresolve.packages import CondaPackage
-from tfresolve.resolve.needs import CondaNeed, Obstacle
+from tfresolve.resolve.needs import CondaNeed, CondaObstacle, Obstacle
 from tfresolve.sources.conda import specs
 from tfresolve.sources.conda.channels import Channels, Unsolvable
 from tfresolve.sources.memo import Memo
@@ -48,7 +48,7 @@ class CondaSolver:
                     problem = smaller
         culprits = [*problem.needs, *problem.limits]
         channels = ", ".join(self._channels.names)
-        return Obstacle(
+        return CondaObstacle(
             f"no conda packages fit {subject}",
             [*(need.why for need in culprits), self._conclusion(problem, channels)],
             knobs=[need.knob for need in culprits if need.knob],

@@ -28,12 +28,15 @@ def unmet(needs: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
         chain = [*(need for need in catalog.roots if need.name == TENSORFLOW and need.knob), *chain]
     from_knowledge = any(need.because or need.soft for need in culprits)
     pins = [need for need in culprits if need.knob]
+    unreadable = any("locking runs no code" in line for line in conclusion)
     wanted = f"{name}{pins[0].specifier}" if pins else name
     return Obstacle(
         f"no version of {name} fits {subject}",
         [*map(str, chain), *conclusion],
         knobs=knobs_of([*culprits, *chain]),
-        hint=f'to lock it all the same, add --override "{wanted}"' if from_knowledge else "",
+        hint=f'to lock it all the same, add --override "{wanted}"'
+        if from_knowledge
+        else "add --allow-build to run it" * unreadable,
         soft=any(need.soft for need in culprits) and any(is_pin(need.specifier) for need in pins),
     )
 

@@ -108,7 +108,7 @@ class Finder:
             return f"has no file for Python {python} on {platform}"
         if not (files := [f for f in files if pinned or not f.yanked]):
             return "was yanked"
-        if self.as_of and not _is_timeless(name):
+        if self.as_of and not _is_timeless(name) and not project.url:
             files = [file for file in files if file.uploaded[:10] <= self.as_of]
             if not files:
                 return f"came out after {self.as_of}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfresolve.knowledge import bounds
+from tfresolve.knowledge import bounds, cleanup
 from tfresolve.resolve.needs import TENSORFLOW, Need, need_of
 from tfresolve.resolve.wishes import Wishes
 from tfresolve.target import Target
@@ -25,6 +25,10 @@ class Limits:
         self._target = target
         self._tensorflow = tensorflow
         self._lenient = lenient
+        self.providers: dict[str, str] = {}
+        """For distributions that write the same module: the one that stands for each."""
+        for need in wishes.pip:
+            self.providers |= dict.fromkeys(cleanup.family_of(need.name), need.name)
         self._standing: dict[str, list[Need]] = {}
         known = [*self._kept(TENSORFLOW, tensorflow)] if tensorflow else []
         for need in (*wishes.limits, *known, *wishes.overrides.values()):
@@ -48,6 +52,8 @@ class Limits:
         return [need for need in self._kept(name, version) if need.name in forgotten]
 
     def overridden(self, need: Need) -> Need:
+        if (provider := self.providers.get(need.name, need.name)) != need.name:
+            need = replace(need, name=provider, wording=need.text)
         override = self._wishes.overrides.get(need.name)
         return replace(override, extras=need.extras, parent=need.parent) if override else need
 

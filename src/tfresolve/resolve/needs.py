@@ -79,3 +79,7 @@ class Obstacle(NoSolution):
         self.soft = soft
         self.proven = True
         """False where the solver gave up before it had tried everything."""
+
+
+class CondaObstacle(Obstacle):
+    """One on conda's side, which PyPI's packages might get round."""

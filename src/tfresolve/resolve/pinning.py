@@ -10,12 +10,13 @@ from tfresolve.packages import CondaPackage, PipPackage
 from tfresolve.resolve import explain, pip_solver
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.catalog import Catalog
-from tfresolve.resolve.finder import Candidate, Finder
+from tfresolve.resolve.finder import Finder
 from tfresolve.resolve.limits import Limits
 from tfresolve.resolve.needs import TENSORFLOW, need_of
 from tfresolve.resolve.pip_solver import Chosen, Clash
 from tfresolve.resolve.wishes import NO_WISHES
 from tfresolve.sources import lenient
+from tfresolve.sources.metadata import Metadata
 from tfresolve.versions import has_ceiling
 
 
@@ -25,20 +26,22 @@ def pip_packages(
     """The environment's packages and the build tools, each sorted."""
     finder = solution.catalog.finder
     packages = []
-    build_tools: set[PipPackage] = set()
+    all_tools: set[PipPackage] = set()
     for name, chosen in solution.pip.items():
         if chosen.candidate.file is None:
             continue
         package = _package(chosen, finder)
         if not package.is_wheel:
-            own_tools = _build_tools(chosen.candidate, finder)
-            build_tools.update(own_tools)
+            own_tools = build_tools(
+                finder.metadata(chosen.candidate), f"{name} {package.version}", finder
+            )
+            all_tools.update(own_tools)
             package = replace(package, built_with=tuple(tool.file for tool in own_tools))
         if name == TENSORFLOW:
             packages.append(replace(package, name=distribution))
         else:
             packages.append(replace(package, held_by=tuple(_held_by(chosen, solution.catalog))))
-    return sorted(packages, key=lambda p: p.name), sorted(build_tools, key=lambda p: p.file)
+    return sorted(packages, key=lambda p: p.name), sorted(all_tools, key=lambda p: p.file)
 
 
 def conda_packages(solution: Solution) -> Iterator[CondaPackage]:
@@ -66,12 +69,14 @@ def _package(chosen: Chosen, finder: Finder) -> PipPackage:
         if "extra" not in str(requirement.marker)
         or any(finder.target.holds(requirement.marker, extra) for extra in ("", *chosen.extras))
     }
+    url = finder.sources.index.project(candidate.name).url
     return PipPackage(
         name=candidate.name,
         version=str(candidate.version),
         index=candidate.index,
+        url=url,
         file=candidate.file.name,
-        sha256=finder.sources.metadata.sha256(candidate.file),
+        sha256="" if url.startswith("git+") else finder.sources.metadata.sha256(candidate.file),
         requires_python=str(lenient.specifier(metadata.requires_python)),
         extras=tuple(sorted(chosen.extras)),
         requires=tuple(sorted(requires, key=canonicalize_name)),
@@ -101,10 +106,9 @@ def _held_by(chosen: Chosen, catalog: Catalog) -> list[str]:
     return []
 
 
-def _build_tools(sdist: Candidate, finder: Finder) -> list[PipPackage]:
-    metadata = finder.metadata(sdist)
+def build_tools(metadata: Metadata, sdist: str, finder: Finder) -> list[PipPackage]:
     legacy = [] if metadata.has_build_system else tools.legacy_build_tools()
-    who = f"building {sdist.name} {sdist.version} needs"
+    who = f"building {sdist} needs"
     roots = [
         need_of(requirement, who)
         for requirement in filter(
@@ -119,5 +123,5 @@ def _build_tools(sdist: Candidate, finder: Finder) -> list[PipPackage]:
     try:
         solved = pip_solver.solve(roots, catalog)
     except Clash as clash:
-        raise explain.obstacle_of(clash, catalog, f"the build of {sdist.name}") from None
+        raise explain.obstacle_of(clash, catalog, f"the build of {sdist}") from None
     return [_package(chosen, wheels) for chosen in solved.values()]

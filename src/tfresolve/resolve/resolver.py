@@ -1,5 +1,8 @@
 """The way in: a request and its sources give locks that have passed the audit."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -7,22 +10,25 @@ from tfresolve.errors import Error, InputError
 from tfresolve.knowledge import stacks
 from tfresolve.lock import audit
 from tfresolve.lock.model import Lock
-from tfresolve.request import Request
-from tfresolve.resolve import advice
+from tfresolve.request import Change, Request
+from tfresolve.resolve import adapt, advice
 from tfresolve.resolve.assemble import assemble
-from tfresolve.resolve.needs import Obstacle
+from tfresolve.resolve.needs import CondaObstacle, Obstacle
+from tfresolve.resolve.relax import relax
 from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.search import Search
+from tfresolve.resolve.search import Found, Search
+from tfresolve.resolve.wishes import sample_targets, wants_gpu
+from tfresolve.sources.conda import specs
 from tfresolve.sources.session import Sources
 
 
 def resolve(request: Request, sources: Sources) -> list[Lock]:
     """One lock for each platform. They share one TensorFlow and one Python."""
-    scope = Scope(request, sources)
-    _read_ahead(scope)
-    _check_upload_times(scope)
+    _read_ahead(request, sources)
+    _check_upload_times(request, sources)
+    adapted = adapt.to_channels(adapt.with_direct_sources(request, sources), sources)
+    scope, found = _search(Scope(adapted, sources))
     try:
-        found = Search(scope).run()
         locks = [assemble(scope, found, stack, solution) for stack, solution in found.solutions]
     except Obstacle as obstacle:
         raise advice.refusal(obstacle, scope) from None
@@ -36,22 +42,54 @@ def resolve(request: Request, sources: Sources) -> list[Lock]:
     return locks
 
 
-def _read_ahead(scope: Scope) -> None:
-    sources = scope.sources
-    for platform in scope.platforms:
-        target = next(t for t in scope.sample_targets() if t.platform == platform)
+def _search(scope: Scope) -> tuple[Scope, Found]:
+    """The request as it stands, and then with each concession that it allows."""
+    request = scope.request
+    try:
+        return scope, Search(scope).run()
+    except Obstacle as error:
+        obstacle = error
+    if isinstance(obstacle, CondaObstacle) and (moved := adapt.to_pypi(request)) != request:
+        return _search(Scope(moved, scope.sources))
+    if inferred := [spec for spec in request.pip if spec.inferred]:
+        change = Change("not followed, since it contradicts the request", inferred[0].origin)
+        written = tuple(spec for spec in request.pip if not spec.inferred)
+        explicit = Scope(
+            replace(request, pip=written, changes=(*request.changes, change)), scope.sources
+        )
+        with suppress(Obstacle):
+            return explicit, Search(explicit).run()
+    try:
+        # A loosened CUDA pin must not take the GPU with it.
+        fixed = Scope(replace(request, gpu=wants_gpu(request)), scope.sources)
+        if request.relax or _has_condas_tensorflow(request):
+            return relax(fixed, obstacle)
+    except Obstacle as error:
+        obstacle = error if request.relax else obstacle
+    raise advice.refusal(obstacle, scope)
+
+
+def _has_condas_tensorflow(request: Request) -> bool:
+    """In an export, the pins around it are those of conda's own build, not of the wheel."""
+    parsed = (specs.parse(spec.text) for spec in request.conda if spec.origin)
+    return any(spec.build and spec.name in stacks.names().conda for spec in parsed)
+
+
+def _read_ahead(request: Request, sources: Sources) -> None:
+    for target in {target.platform: target for target in sample_targets(request)}.values():
         sources.ahead(sources.channels.versions, target, "python")
-    named = {canonicalize_name(Requirement(spec.text).name) for spec in scope.request.pip}
-    for name in (stacks.names().default, *sorted(named.difference(stacks.names().all))):
+    requirements = (Requirement(spec.text) for spec in request.pip)
+    named = {canonicalize_name(r.name) for r in requirements if not r.url}
+    for name in (stacks.names().default, *sorted(named - {*stacks.names().all, "python"})):
         sources.ahead(sources.index.project, name)
 
 
-def _check_upload_times(scope: Scope) -> None:
-    if not scope.request.as_of:
+def _check_upload_times(request: Request, sources: Sources) -> None:
+    if not request.as_of:
         return
-    releases = scope.sources.index.project(stacks.names().default).releases
+    releases = sources.index.project(stacks.names().default).releases
     if releases and not any(file.uploaded for files in releases.values() for file in files):
         raise InputError(
-            f"{scope.sources.index.address()} gives no upload times, which --as-of needs",
+            f"{sources.index.address()} gives no upload times, which --as-of needs",
             hint="lock once against PyPI itself; the lock then installs from any mirror",
         )

@@ -181,7 +181,7 @@ class Search:
             return self._fails_anyway(furthest[0]) or furthest[0].obstacle
         obstacle = (telling or furthest[0]).obstacle
         others = ["no other release of TensorFlow that you allow does better"]
-        refusal = Obstacle(
+        refusal = type(obstacle)(
             obstacle.message,
             [*obstacle.details, *(others if len(releases) > 2 else ())],
             knobs=[*obstacle.knobs, *knobs_of(need for need in asked if need.specifier)],

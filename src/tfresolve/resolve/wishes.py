@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tfresolve.errors import InputError
-from tfresolve.knowledge import names, stacks, suppliers, tools
+from tfresolve.knowledge import cleanup, names, stacks, suppliers, tools
 from tfresolve.lock.model import Supplier
 from tfresolve.request import Request, Spec
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, need_of
@@ -32,6 +32,8 @@ class Wishes:
     named_supplier: Supplier | None
     """Whose CUDA packages the request names."""
     vendor_build: bool
+    obsolete: tuple[Need, ...] = ()
+    """A file's back-ports of what this Python has, which are left out."""
 
     def on(self, part: str) -> list[Need]:
         if part in self.overrides:
@@ -43,12 +45,17 @@ NO_WISHES = Wishes((), (), (), (), {}, None, False)
 
 
 def wishes_for(request: Request, target: Target) -> Wishes:
+    request = request.on(target.platform.name)
     pip = list(_pip_needs(request.pip, target))
     if request.jupyter:
         wanted = (r for r in tools.jupyter_tools() if target.holds(r.marker))
         pip += [replace(need_of(r, "--jupyter needs"), knob="jupyter") for r in wanted]
     constraints = list(_pip_needs(request.constraints, target))
     conda = [(spec, _conda_need(spec)) for spec in request.conda]
+    named = [*pip, *(need for _, need in conda if need)]
+    obsolete = [n for n in named if _is_from_file(n) and cleanup.is_obsolete(n.name, target)]
+    pip = [need for need in pip if need not in obsolete]
+    conda = [(spec, need) for spec, need in conda if need not in obsolete]
     parts = (TENSORFLOW, PYTHON, CUDA, CUDNN)
     from_specs = [*pip, *constraints, *(need for _, need in conda if need)]
     wheels = [replace(need, name=part) for need in pip if (part := _wheel_part(need.name))]
@@ -68,7 +75,12 @@ def wishes_for(request: Request, target: Target) -> Wishes:
         },
         named_supplier="pip" if wheels else "conda" if names_toolkit else None,
         vendor_build=stacks.vendor_build().distribution in _names(request, target),
+        obsolete=tuple(obsolete),
     )
+
+
+def _is_from_file(need: Need) -> bool:
+    return isinstance(need.knob, Spec) and bool(need.knob.origin)
 
 
 def wants_gpu(request: Request) -> bool:
@@ -99,6 +111,7 @@ def _names_gpu(request: Request, target: Target) -> bool:
 
 
 def _names(request: Request, target: Target) -> set[str]:
+    request = request.on(target.platform.name)
     requirements = (Requirement(spec.text) for spec in request.pip)
     from_pip = {need_of(r, YOU).name for r in requirements if target.holds(r.marker)}
     return from_pip | {specs.parse(spec.text).name for spec in request.conda}
@@ -147,4 +160,6 @@ def _wheel_part(name: str) -> str | None:
 
 
 def _labelled(need: Need, spec: Spec) -> Need:
-    return replace(need, who=YOU, knob=spec, wording=spec.text)
+    return replace(
+        need, who="the code needs" if spec.inferred else YOU, knob=spec, wording=spec.text
+    )

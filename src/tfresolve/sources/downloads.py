@@ -58,10 +58,13 @@ class Downloads:
                 scratch.unlink(missing_ok=True)
         return path
 
-    def learn_sha256(self, name: str, url: str) -> str:
-        """Fetch a file whose source gives no SHA-256, to work one out."""
+    def learn_sha256(self, name: str, url: str, afresh: bool = False) -> str:
+        """Fetch a file whose source gives no SHA-256, to work one out.
+
+        `afresh` is for an address whose content may change, such as that of a branch's archive.
+        """
         key = without_secrets(url)
-        if known := self._cache.recall("sha256", key):
+        if (known := self._cache.recall("sha256", key)) and (self._http.offline or not afresh):
             return str(known)
         landing = self._cache.file("unhashed", name)
         with FileLock(self._cache.mutex(name)):

@@ -40,6 +40,7 @@ class ConnectionLost(SourceError):
 class Http:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self.offline = settings.offline
         self._logins = {
             origin_of(url): login
             for url in (settings.index_url, *settings.channel_urls.values(), *settings.logins)
@@ -58,7 +59,7 @@ class Http:
     ) -> Iterator[requests.Response]:
         """A streamed response. Any error status that isn't in `allow` is raised."""
         shown = without_secrets(url)
-        if self._settings.offline and not url.startswith("file:"):
+        if self.offline and not url.startswith("file:"):
             raise SourceError(f"{shown} isn't in the cache", hint="run this once without --offline")
         with self._starting:
             session = self._session

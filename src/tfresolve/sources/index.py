@@ -46,6 +46,8 @@ class Project:
     """The extra index that owns the name; empty for PyPI."""
     releases: pages.Releases
     """Empty if no index has the name."""
+    url: str = ""
+    """For a package that comes from a place of its own."""
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,31 @@ class _Answer:
 
 class Index:
     def __init__(
-        self, settings: Settings, http: Http, cache: Cache, extra_indexes: Sequence[str] = ()
+        self,
+        settings: Settings,
+        http: Http,
+        cache: Cache,
+        extra_indexes: Sequence[str],
+        find_links: Sequence[str],
     ) -> None:
         self._settings = settings
         self._http = http
         self._cache = cache
         self._extra_indexes = extra_indexes
+        self._find_links = find_links
+        self._direct: dict[str, Project] = {}
         self._releases = Memo(self._read_releases)
+        self._answers = Memo(self._answer)
+
+    def add(self, project: Project) -> None:
+        """A package from a place of its own, which then owns its name."""
+        self._direct[project.name] = project
 
     def project(self, name: str) -> Project:
         """The first index that has a name owns it, so PyPI can't displace a private package."""
-        for index in (*self._extra_indexes, ""):
+        if name in self._direct:
+            return self._direct[name]
+        for index in (*self._find_links, *self._extra_indexes, ""):
             if releases := self._releases((index, name)):
                 return Project(name, index, releases)
         return Project(name, "", {})
@@ -87,29 +103,35 @@ class Index:
 
     def address(self, index: str = "") -> str:
         """For messages."""
-        return without_secrets(self._base(index))
+        return index or without_secrets(self._base(index))
 
     def _base(self, index: str) -> str:
         return (index or self._settings.index_url or pypi_url()).rstrip("/") + "/"
 
     def _read_releases(self, key: tuple[str, str]) -> pages.Releases:
         index, name = key
-        url = f"{self._base(index)}{name}/"
+        is_flat = index in self._find_links
+        if is_flat and "://" not in index:
+            return pages.of_folder(name, (self._settings.project_dir / index).resolve())
+        url = index if is_flat else f"{self._base(index)}{name}/"
+        answer = self._answers(url) if is_flat else self._answer(url)
+        if answer.body is None:
+            return {}
+        try:
+            return pages.parse(name, answer.url, answer.content_type, answer.body)
+        except pages.BadPage as error:
+            raise SourceError(
+                f"{without_secrets(url)} isn't a package's page",
+                details=[str(error)],
+                hint="check the index's address, which usually ends in /simple",
+            ) from None
+
+    def _answer(self, url: str) -> _Answer:
         saved = self._saved(url)
         answer = saved if saved and self._settings.offline else self._ask(url, saved)
-        releases: pages.Releases = {}
-        if answer.body is not None:
-            try:
-                releases = pages.parse(name, answer.url, answer.content_type, answer.body)
-            except pages.BadPage as error:
-                raise SourceError(
-                    f"{without_secrets(url)} isn't a package's page",
-                    details=[str(error)],
-                    hint="check the index's address, which usually ends in /simple",
-                ) from None
         if answer != saved:
             self._save(url, answer)
-        return releases
+        return answer
 
     def _ask(self, url: str, saved: _Answer | None) -> _Answer:
         headers = {"Accept": _ACCEPT}

@@ -1,11 +1,14 @@
 """What a file on an index depends on, learned as cheaply as the index allows."""
 
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from packaging.metadata import parse_email
 
+from tfresolve.errors import InstallError
 from tfresolve.records import ShapeError, from_table, to_table
 from tfresolve.sources import remote_wheel, sdist
 from tfresolve.sources.cache import Cache
@@ -23,6 +26,9 @@ class Metadata:
     has_build_system: bool = False
     unreadable: str = ""
     """Why the dependencies can't be known, if they can't."""
+    name: str = ""
+    version: str = ""
+    """An sdist's own word, which only matters for one that no index names."""
 
 
 class MetadataReader:
@@ -31,16 +37,28 @@ class MetadataReader:
         self._cache = cache
         self._downloads = downloads
         self.read = Memo(self._read_once)
+        self.build: Callable[[Path], Metadata] | None = None
+        """With `--allow-build`: runs an sdist's build code."""
 
     def sha256(self, file: File) -> str:
         return file.sha256 or self._downloads.learn_sha256(file.name, file.url)
 
     def _read_once(self, file: File) -> Metadata:
         sha256 = self.sha256(file)
+        metadata = self._statically(file, sha256)
+        vague = metadata.unreadable or not metadata.version
+        if self.build and not file.is_wheel and vague:
+            try:
+                return self.build(self._downloads.fetch(file.name, sha256, lambda: file.url))
+            except InstallError as error:
+                return Metadata(unreadable=": ".join([error.message, *error.details[-1:]]))
+        return metadata
+
+    def _statically(self, file: File, sha256: str) -> Metadata:
         with suppress(ShapeError):  # Not in the cache.
-            return from_table(Metadata, self._cache.recall("metadata-1", sha256))
+            return from_table(Metadata, self._cache.recall("metadata-2", sha256))
         metadata = self._of_wheel(file, sha256) if file.is_wheel else self._of_sdist(file, sha256)
-        self._cache.remember("metadata-1", sha256, to_table(metadata))
+        self._cache.remember("metadata-2", sha256, to_table(metadata))
         return metadata
 
     def _of_wheel(self, file: File, sha256: str) -> Metadata:
@@ -75,6 +93,4 @@ class MetadataReader:
             found = sdist.read(self._downloads.fetch(file.name, sha256, lambda: file.url))
         except sdist.Unreadable as error:
             return Metadata(unreadable=str(error))
-        return Metadata(
-            found.requires, found.requires_python, found.build_requires, found.has_build_system
-        )
+        return Metadata(**asdict(found))

@@ -6,8 +6,9 @@ here, and tags and addresses are worked out on demand.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
@@ -16,8 +17,10 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from tfresolve.files import is_plain_name
+from tfresolve.sources.downloads import sha256_of
 
 _SDIST_SUFFIX = re.compile(r"\.(tar\.gz|zip|tar\.bz2|tgz|tar\.xz)$")
+_normal = cache(canonicalize_name)
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
@@ -64,12 +67,23 @@ class BadPage(ValueError):
 
 
 def parse(project: str, url: str, content_type: str, body: bytes) -> Releases:
-    grouped: dict[str, list[File]] = {}
     try:
-        for file in _from_json(url, body) if "json" in content_type else _from_html(url, body):
-            grouped.setdefault(_version_text(project, file.name), []).append(file)
+        files = _from_json(url, body) if "json" in content_type else _from_html(url, body)
+        return _releases(project, files)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise BadPage(f"{type(error).__name__}: {error}") from None
+
+
+def of_folder(project: str, folder: Path) -> Releases:
+    own = (path for path in sorted(folder.glob("*.*")) if _version_text(project, path.name))
+    files = (File(p.name, p.as_uri(), p.as_uri(), sha256_of(p), "", False, False) for p in own)
+    return _releases(project, files)
+
+
+def _releases(project: str, listed: Iterable[File]) -> Releases:
+    grouped: dict[str, list[File]] = {}
+    for file in listed:
+        grouped.setdefault(_version_text(project, file.name), []).append(file)
     releases: Releases = {}
     for text, files in grouped.items():
         try:
@@ -90,7 +104,7 @@ def _tags(text: str) -> frozenset[Tag]:
 def _version_text(project: str, filename: str) -> str:
     if filename.endswith(".whl"):
         parts = filename.split("-")
-        return parts[1] if len(parts) in (5, 6) else ""
+        return parts[1] if len(parts) in (5, 6) and _normal(parts[0]) == project else ""
     stem, suffixes = _SDIST_SUFFIX.subn("", filename)
     named = suffixes and canonicalize_name(stem[: len(project)]) == project
     return stem[len(project) + 1 :] if named else ""

@@ -34,6 +34,8 @@ class Sdist:
     requires_python: str
     build_requires: tuple[str, ...]
     has_build_system: bool
+    name: str
+    version: str
 
 
 def read(path: Path) -> Sdist:
@@ -55,6 +57,10 @@ def read(path: Path) -> Sdist:
     if requires is None:
         requires = _from_pyproject(pyproject.get("project"))
     if requires is None:
+        if not files.keys() & {"setup.py", "setup.cfg"} or re.search(
+            r"pbr\s*=", files.get("setup.py", "")
+        ):
+            raise Unreadable("only its build tool knows its dependencies, and locking runs no code")
         requires = _from_setup(setup, setup_cfg)
 
     build_system = pyproject.get("build-system", {}).get("requires")
@@ -64,10 +70,30 @@ def read(path: Path) -> Sdist:
         pkg_info.get("requires_python", ""),
         (
             *(build_system or ()),
-            *_lines(setup_cfg.get("options", "setup_requires", fallback="")),
-            *(() if setup_requires is setup_py.COMPUTED else _lines(setup_requires)),
+            *lines_of(setup_cfg.get("options", "setup_requires", fallback="")),
+            *(() if setup_requires is setup_py.COMPUTED else lines_of(setup_requires)),
         ),
         build_system is not None,
+        *(
+            str(_identity(key, files, pkg_info, pyproject, setup_cfg))
+            for key in ("name", "version")
+        ),
+    )
+
+
+def _identity(
+    key: str,
+    files: Mapping[str, str],
+    pkg_info: RawMetadata,
+    pyproject: dict[str, Any],
+    setup_cfg: configparser.RawConfigParser,
+) -> object:
+    """A repository has no PKG-INFO."""
+    return (
+        pkg_info.get(key)
+        or pyproject.get("project", {}).get(key)
+        or setup_cfg.get("metadata", key, fallback="")
+        or setup_py.identity(files.get("setup.py", "")).get(key, "")
     )
 
 
@@ -104,19 +130,19 @@ def _from_egg_info(files: Mapping[str, str], project: str) -> list[str] | None:
         return None
     sections: dict[str, list[str]] = {"": []}
     current = sections[""]
-    for line in _lines(files.get(f"{min(mine, key=len)}/requires.txt", "")):
+    for line in lines_of(files.get(f"{min(mine, key=len)}/requires.txt", "")):
         if line.startswith("["):
             current = sections.setdefault(line.strip("[]"), [])
         else:
             current.append(line)
-    return list(_flatten(sections))
+    return list(flatten(sections))
 
 
 def _from_pyproject(project: dict[str, Any] | None) -> list[str] | None:
     if project is None or "dependencies" in project.get("dynamic", ()):
         return None
     extras = project.get("optional-dependencies", {})
-    return list(_flatten({"": project.get("dependencies", ()), **extras}))
+    return list(flatten({"": project.get("dependencies", ()), **extras}))
 
 
 def _from_setup(setup: Mapping[str, Any], setup_cfg: configparser.RawConfigParser) -> list[str]:
@@ -129,10 +155,10 @@ def _from_setup(setup: Mapping[str, Any], setup_cfg: configparser.RawConfigParse
     if not isinstance(extras, dict):
         section = "options.extras_require"
         extras = dict(setup_cfg[section]) if setup_cfg.has_section(section) else {}
-    return list(_flatten({"": _lines(required), **{k: _lines(v) for k, v in extras.items()}}))
+    return list(flatten({"": lines_of(required), **{k: lines_of(v) for k, v in extras.items()}}))
 
 
-def _flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
+def flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
     """setuptools' sections, named `extra:marker`, as requirements with markers."""
     for section, lines in sections.items():
         extra, _, condition = section.partition(":")
@@ -143,7 +169,7 @@ def _flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
             yield f"{requirement.strip()} ; {marker}" if marker else requirement.strip()
 
 
-def _lines(value: object) -> list[str]:
+def lines_of(value: object) -> list[str]:
     """setuptools takes a list of lines, or one string with several."""
     text = "\n".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
     lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())

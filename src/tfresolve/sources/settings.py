@@ -8,6 +8,8 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Settings:
     cache_dir: Path
+    project_dir: Path = Path()
+    """What a request's relative paths start from."""
     offline: bool = False
     index_url: str = ""
     """Stands in for PyPI."""

@@ -35,6 +35,20 @@ def keywords(source: str) -> dict[str, Any]:
     return found
 
 
+def identity(source: str) -> dict[str, str]:
+    """The literal `name` and `version` of the call to `setup`."""
+    tree = _parse(source) or ast.Module([], [])
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return {
+        keyword.arg: value
+        for call in calls
+        if ast.unparse(call.func).endswith("setup")
+        for keyword in call.keywords
+        if keyword.arg in ("name", "version")
+        and isinstance(value := _evaluate(keyword.value, _constants(tree)), str)
+    }
+
+
 def _parse(source: str) -> ast.Module | None:
     modernised = source
     for pattern, replacement in _PYTHON_2:

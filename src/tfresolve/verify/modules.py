@@ -16,11 +16,11 @@ _NOT_THE_PRODUCT = {"benchmarks", "doc", "docs", "example", "examples", "setup",
 
 
 def requested_modules(lock: Lock, environment: Environment) -> list[str]:
-    requirements = (Requirement(spec.text) for spec in lock.request.pip)
+    requirements = (Requirement(spec.text) for spec in lock.asked.pip)
     wanted: set[str] = {
         canonicalize_name(r.name) for r in requirements if lock.target.holds(r.marker)
     }
-    conda = {specs.parse(spec.text).name for spec in lock.request.conda}
+    conda = {specs.parse(spec.text).name for spec in lock.asked.conda}
     wanted |= {names.requested_pypi_name(name) or "" for name in conda}
     wanted |= {tool.name for tool in tools.jupyter_tools() if lock.request.jupyter}
     wanted -= set(stacks.names().all)

@@ -76,10 +76,14 @@ class Channels:
         packages = (self._package(r, p) for r, p in zip(records, provided, strict=True))
         return sorted(packages, key=lambda package: package.name)
 
-    def versions(self, target: Target, name: str, until: str = "") -> list[str]:
+    def versions(self, target: Target, spec: str, until: str = "") -> list[str]:
         """Oldest first; with `until`, only those that had a build by that day."""
         query = self._gateway.query(
-            self._sources, _subdirs(target), [name], recursive=False, channel_relations="disabled"
+            self._sources,
+            _subdirs(target),
+            [self._match_spec(spec)],
+            recursive=False,
+            channel_relations="disabled",
         )
         found = {
             str(record.version)

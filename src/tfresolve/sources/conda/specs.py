@@ -19,6 +19,7 @@ class CondaSpec:
     version: str
     """conda's normal form, such as `1.2.*` or `>=1,<2`; empty for any."""
     channel: str
+    build: str = ""
     conditional: bool = False
 
     @property
@@ -38,7 +39,13 @@ def parse(text: str) -> CondaSpec:
     except _BAD_SPEC as error:
         raise ValueError(str(error)) from None
     channel = text.partition("::")[0].strip() if "::" in text else ""
-    return CondaSpec(spec.name.normalized or "", spec.version or "", channel, bool(spec.condition))
+    return CondaSpec(
+        spec.name.normalized or "",
+        spec.version or "",
+        channel,
+        spec.build or "",
+        bool(spec.condition),
+    )
 
 
 def from_specifier(name: str, specifier: SpecifierSet) -> str:

@@ -1,0 +1,118 @@
+"""Dating a repository by the TensorFlow names that its code uses.
+
+Regular expressions and not `ast`: much of that code is Python 2, or has notebook magics in it.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from packaging.version import Version
+
+from tfresolve.inputs.text import decode, label
+from tfresolve.knowledge import apis
+
+MOST_FILES = 3000
+MOST_FOLDERS = 3000
+LARGEST = {".py": 1 << 20, ".ipynb": 30 << 20}
+
+_SKIPPED = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
+_NOT_CODE = re.compile(
+    r"""#[^\n]*|'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\"""", re.DOTALL
+)
+_IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([\w\s,]*\)|(?:\\\n|[^\n;])+)",
+    re.MULTILINE,
+)
+_ASSIGNMENT = re.compile(r"^[ \t]*(\w+)[ \t]*=[ \t]*([A-Za-z_][\w.]*)[ \t]*$", re.MULTILINE)
+_DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)((?:\.\w+)+)")
+
+
+@dataclass(frozen=True, order=True)
+class Clue:
+    gone_in: Version
+    origin: str
+    name: str
+
+
+def clues(folder: Path) -> list[Clue]:
+    """The first use of each name that a later TensorFlow lacks; the oldest names first."""
+    found: dict[str, Clue] = {}
+    for path in islice(_sources(folder), MOST_FILES):
+        for source, places in _code_in(path):
+            for line, name in sorted(_names_used(source)):
+                if gone_in := apis.first_without(name):
+                    found.setdefault(name, Clue(gone_in, f"{label(path)}:{places[line]}", name))
+    return sorted(found.values(), key=lambda clue: clue.gone_in)
+
+
+def _sources(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in islice(os.walk(folder), MOST_FOLDERS):
+        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
+        if is_environment and Path(parent) != folder:
+            folders.clear()
+            continue
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _SKIPPED)
+        yield from (
+            Path(parent, name) for name in sorted(files) if name.endswith((".py", ".ipynb"))
+        )
+
+
+def _code_in(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Its code, and what to call each line of it. Nothing for a file that can't matter."""
+    try:
+        if not path.is_file() or path.stat().st_size > LARGEST.get(path.suffix, 0):
+            return
+        text = decode(path.read_bytes())
+        if not any(module in text for module in apis.root_modules()):
+            return
+        if path.suffix == ".py":
+            yield text, [str(number + 1) for number in range(text.count("\n") + 1)]
+            return
+        notebook = json.loads(text)
+        cells = notebook.get("cells") or notebook["worksheets"][0]["cells"]
+        lines = [
+            (line, f"cell {position}, line {number}")
+            for position, cell in enumerate(cells, 1)
+            if cell["cell_type"] == "code"
+            for number, line in enumerate(
+                "".join(cell.get("source") or cell.get("input", "")).split("\n"), 1
+            )
+        ]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return
+    yield "\n".join(line for line, _ in lines), [place for _, place in lines]
+
+
+def _names_used(source: str) -> Iterator[tuple[int, str]]:
+    """Each with its line, counted from 0, and with aliases spelled out."""
+    code = _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), source)
+    uses: list[tuple[int, str]] = []
+    aliases: dict[str, str] = {}
+
+    def bind(alias: str, full: str) -> None:
+        # Code that falls back on compat.v1 runs with both, whichever import comes first.
+        if full.partition(".")[0] in apis.root_modules() and ".compat." not in aliases.get(
+            alias, ""
+        ):
+            aliases[alias] = full
+
+    for match in _IMPORT.finditer(code):
+        for item in match[2].strip("() ").replace("\\\n", " ").split(","):
+            if words := item.split():
+                full = f"{match[1]}.{words[0]}" if match[1] else words[0]
+                uses.append((match.start(2), full))
+                root = full.partition(".")[0]
+                bind(*((words[-1], full) if match[1] or len(words) == 3 else (root, root)))
+    for match in _ASSIGNMENT.finditer(code):
+        head, dot, rest = match[2].partition(".")
+        if head in aliases:
+            bind(match[1], aliases[head] + dot + rest)
+    uses += [(m.start(), aliases[m[1]] + m[2]) for m in _DOTTED.finditer(code) if m[1] in aliases]
+    for position, name in uses:
+        if apis.first_without(name):
+            yield code.count("\n", 0, position), name
