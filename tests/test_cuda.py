@@ -127,6 +127,7 @@ def test_a_new_card_gets_a_cuda_that_knows_it(world, user):
     add_conda(world)
     lock = user.lock("tensorflow==2.10.1", "--gpu-model", "H100")
     assert (supply(lock), lock.warnings) == (("conda", "11.8.0", "8.9.7.29"), ())
+    assert lock.machine.driver == "520.61.05"
     assert (
         "newer than CUDA 11.0" in user.lock("tensorflow==2.4.4", "--gpu-model", "H100").warnings[0]
     )

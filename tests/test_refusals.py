@@ -24,7 +24,8 @@ def test_a_clash_is_told_from_the_users_line_down_and_ends_in_a_request_that_sol
         "  you ask for app==2.0 (requirements.txt:2)",
         "  app 2.0 needs middle==2",
         "  middle 2 needs lib>=2",
-        'hint: this solves with "app==1.0" in place of "app==2.0" (requirements.txt:2)',
+        'hint: this solves with "app==1.0" in place of "app==2.0" (requirements.txt:2); '
+        "or let --relax loosen the fewest pins",
     ]
 
 
@@ -46,6 +47,16 @@ def test_a_python_without_a_wheel_gets_those_that_have_one(user):
     message = user.refusal("tensorflow==2.10.1", "--python", "3.12")
     assert "it has wheels for Python 3.10" in message
     assert "solves with --python 3.10" in message
+
+
+def test_two_pythons_are_said_to_contradict_each_other(user):
+    assert "contradict each other" in user.refusal("--python", "3.10", "--conda", "python=2.7")
+
+
+def test_a_slip_in_the_cuda_extra_is_pointed_out(user):
+    assert (
+        "no extra called and-cude" in user("lock", "tensorflow[and-cude]", "--platform=win-64").err
+    )
 
 
 def test_an_unknown_package_is_said_plainly(user):
@@ -76,6 +87,10 @@ def test_a_request_that_no_release_could_save_reads_few_of_them(world, user):
         (["--index-url", "mirror.example"], "https://"),
         (["--channel", "../x"], "isn't a channel"),
         (["-f", "absent.txt"], "can't read absent.txt"),
+        (["--gpu", "--cpu"], "leave one out"),
+        (["requirements.txt"], "-f requirements.txt"),
+        (["tensorflow", "1.15"], '"tensorflow==1.15"'),
+        (["--driver", "12.2"], "looks like a CUDA version"),
         (["--cpu", "--cuda", "11.2"], "leave one out"),
     ],
 )

@@ -105,6 +105,7 @@ def _jobs(given: dict[str, Any]) -> list[dict[str, Any]]:
     """The options of each request to make. What the command line says beats pyproject.toml."""
     typed = given | {key: tuple(map(Spec, given[key])) for key in ("specs", "conda")}
     if given["specs"]:
+        options.check_specs(given["specs"])
         return [typed]
     named = named_requests.read(given["files"][0] if given["files"] else Path("pyproject.toml"))
     if not named:
@@ -122,6 +123,8 @@ def _jobs(given: dict[str, Any]) -> list[dict[str, Any]]:
     explicit = {
         key: value for key, value in given.items() if source(key) is ParameterSource.COMMANDLINE
     }
+    if explicit.keys() & {"gpu", "cpu"}:
+        explicit |= {"gpu": given["gpu"], "cpu": given["cpu"]}
     return [
         command.make_context("lock", list(request.arguments)).params
         | explicit

@@ -51,7 +51,7 @@ def run(arguments: list[str]) -> int:
         return console.fail(error, as_json)
     except OSError as error:
         place = f" {error.filename}" if error.filename else " the disk"
-        hint = "check for room and for the right to write; TFRESOLVE_CACHE_DIR moves the cache"
+        hint = "check that there is room, and that you may write there"
         return console.fail(
             SourceError(f"can't use{place}: {error.strerror or error}", hint=hint), as_json
         )

@@ -16,6 +16,8 @@ from tfresolve.errors import Error, InputError
 from tfresolve.install.prefix import install, is_current
 from tfresolve.lock import fit
 
+_USAGE = "Put the command after --, as in: tfresolve run -- python train.py"
+
 
 class _Run(click.Command):
     """click drops the `--`, and with it the line between the lock and the command."""
@@ -23,7 +25,10 @@ class _Run(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
         ctx.meta["program"] = args[split + 1 :]
-        return super().parse_args(ctx, args[:split])
+        try:
+            return super().parse_args(ctx, args[:split])
+        except click.UsageError as error:
+            raise (error if "--" in args else click.UsageError(_USAGE, ctx)) from None
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "-- COMMAND..."]
@@ -38,7 +43,7 @@ def command(reference: str | None, prefix: Path | None, force: bool, network: Ne
     """Run a command in a lock's environment, installing it first if need be."""
     program: list[str] = click.get_current_context().meta["program"]
     if not program:
-        raise click.UsageError("Put the command after --, as in: tfresolve run -- python train.py")
+        raise click.UsageError(_USAGE)
     lock, place, environment = places.local_lock(reference, prefix)
     if lock.stack.cuda and not force and (wrong := fit.wrong_results(lock, survey.this_computer())):
         raise Error(
@@ -54,7 +59,7 @@ def command(reference: str | None, prefix: Path | None, force: bool, network: Ne
     executable = shutil.which(program[0], path=variables["PATH"])
     if executable is None:
         raise InputError(
-            f"there is no program {program[0]} in {lock.label} or on PATH",
+            f"{program[0]} isn't an executable in {lock.label} or on PATH",
             hint="check its name; for a script, put `python` before it",
         )
     if sys.platform == "win32":  # Its exec returns to the shell at once.

@@ -13,9 +13,8 @@ from tfresolve.knowledge import stacks
 from tfresolve.request import Request
 
 _OPTIONS = (
-    click.option(
-        "--gpu/--cpu", default=None, help="Default: a GPU if the request names one or CUDA."
-    ),
+    click.option("--gpu", is_flag=True, help="Default: if the request names a GPU build or CUDA."),
+    click.option("--cpu", is_flag=True, help="Lock for the CPU alone."),
     click.option(
         "--platform", "platforms", metavar="P", multiple=True, help="Repeatable. Default: this one."
     ),
@@ -44,7 +43,7 @@ def request_from(given: Mapping[str, Any]) -> Request:
     platforms = map(options.platform, given["platforms"] or [host.platform_name()])
     request = Request(
         platforms=tuple(sorted(set(platforms))),
-        gpu=given["gpu"],
+        gpu=False if given["cpu"] else given["gpu"] or None,
         python=options.number("--python", given["python"], "3.10", (1, 3)),
         cuda=options.number("--cuda", given["cuda"], "11.2"),
         cudnn=options.number("--cudnn", given["cudnn"], "8.1"),
@@ -56,8 +55,8 @@ def request_from(given: Mapping[str, Any]) -> Request:
             avx=not given["no_avx"],
         ),
     )
-    if request.gpu is False and (request.cuda or request.cudnn):
-        raise click.UsageError("--cpu can't go with --cuda or --cudnn; leave one out.")
+    if given["cpu"] and (given["gpu"] or request.cuda or request.cudnn):
+        raise click.UsageError("--cpu can't go with --gpu, --cuda or --cudnn; leave one out.")
     return _for_this_machine(request) if given["this_machine"] else request
 
 

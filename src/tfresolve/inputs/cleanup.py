@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from tfresolve.inputs.declared import Declared
+from tfresolve.inputs.declared import Declared, located
 from tfresolve.knowledge import cleanup, stacks, tools
 from tfresolve.request import Spec
 from tfresolve.sources.conda import specs
@@ -26,6 +26,8 @@ def _pip(spec: Spec, into: Declared, platforms: tuple[str, ...]) -> Iterator[Spe
     requirement = Requirement(spec.text)
     name = canonicalize_name(requirement.name)
     marker = f"; {requirement.marker}" if requirement.marker else ""
+    if name in stacks.names().all:
+        _check_extras(requirement, spec.origin, into)
     if requirement.url:
         yield spec
     elif cleanup.is_nightly(name):
@@ -39,6 +41,15 @@ def _pip(spec: Spec, into: Declared, platforms: tuple[str, ...]) -> Iterator[Spe
         yield spec
     else:
         yield from _carried_over(spec, name, requirement.specifier, into, platforms)
+
+
+def _check_extras(tensorflow: Requirement, origin: str, into: Declared) -> None:
+    """A slip in `and-cuda` must not end in a CPU lock without a word."""
+    for extra in sorted(
+        set(map(canonicalize_name, tensorflow.extras)) - set(stacks.names().extras)
+    ):
+        advice = f"for a GPU, write [{stacks.names().cuda_extra}] or pass --gpu"
+        into.notes.append(located(origin, f"TensorFlow has no extra called {extra}; {advice}"))
 
 
 def _conda(spec: Spec, into: Declared, platforms: tuple[str, ...]) -> Iterator[Spec]:

@@ -36,6 +36,15 @@ def number(option: str, text: str, example: str, parts: tuple[int, int] = (1, 4)
     return text
 
 
+def check_specs(typed: Sequence[str]) -> None:
+    """For two slips that would pass as the names of packages."""
+    for before, text in zip(["NAME", *typed], typed, strict=False):
+        if re.fullmatch(r"[^@]*\.(txt|ya?ml|toml|cfg)|Pipfile|setup\.py", text):
+            raise InputError(f"{text} looks like a file", hint=f"read it with -f {text}")
+        if re.fullmatch(r"\d+(\.\d+)+", text):
+            raise InputError(f"{text} looks like a version", hint=f'write "{before}=={text}"')
+
+
 def override(text: str) -> str:
     if "@" in pip_spec(text).text:
         raise InputError(
@@ -48,7 +57,7 @@ def lock_name(text: str) -> str:
     if text and not is_plain_name(text):
         raise InputError(
             f"{text!r} can't name a lock, as it becomes a folder's name",
-            hint="use letters, digits, '-', '_' and '.'",
+            hint="use letters, digits, '-', '_' and '.', and no name that Windows reserves",
         )
     return text
 
@@ -75,6 +84,11 @@ def hardware(driver: str, gpu_model: str, capability: str, glibc: str, avx: bool
     if short := re.fullmatch(r"(?:sm_?)?([0-9]{1,2})([0-9])", capability):
         capability = f"{short[1]}.{short[2]}"
     number("--compute-capability", capability, "8.6", (2, 2))
+    if re.fullmatch(r"[0-9]{1,2}\.[0-9]", driver):
+        raise InputError(
+            f"{driver} looks like a CUDA version, and not a driver's",
+            hint="give what nvidia-smi shows after 'Driver Version', such as 535.104.05",
+        )
     if gpu_model:
         gpu_model, known = _card(gpu_model)
         if capability not in ("", known):

@@ -50,6 +50,13 @@ def toolkit(cuda: str) -> Toolkit:
     return [toolkits()[0], *(row for row in toolkits() if row.cuda <= Version(cuda))][-1]
 
 
+def first_driver_for(capability: str, platform: Platform) -> str:
+    """That of the first CUDA release that knew such a card."""
+    known = table("drivers")["cards"]["rows"]
+    older = [row for row in known if Version(row["capability"]) <= Version(capability)]
+    return str(older[-1]["windows" if platform.windows else "linux"]) if older else "0"
+
+
 @cache
 def cudnn_floors() -> tuple[CudnnFloor, ...]:
     return rows(CudnnFloor, "drivers", "cudnn")

@@ -21,6 +21,7 @@ class Names:
     conda: tuple[str, ...]
     gpu: tuple[str, ...]
     cuda_extra: str
+    extras: tuple[str, ...]
     source: str
 
 

@@ -29,6 +29,9 @@ class Reasons:
 def reasons_for(name: str, lock: Lock) -> list[Reasons]:
     """Two where conda and pip each have a package of that name."""
     packages: list[Package] = [*lock.conda, *lock.pip]
+    if name.lower() == "cuda" and lock.stack.cuda:
+        holders = (p.name for p in packages if p.version == lock.stack.cuda.version)
+        name = next((holder for holder in holders if holder in lock.stack.gpu_packages), name)
     found = [package for package in packages if canonicalize_name(name) in _aliases(package, lock)]
     if not found:
         nearest = difflib.get_close_matches(name.lower(), [package.name for package in packages])

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from tfresolve.files import is_plain_name
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package, PipPackage
 from tfresolve.records import from_table, to_table
+from tfresolve.sources.conda import specs
 from tfresolve.target import PLATFORMS
 
 FILE_NAME = "tfresolve.lock"
@@ -49,6 +50,7 @@ def read(path: Path) -> Lock:
         if re.search(r"^<{7} ", text, re.MULTILINE):
             raise ValueError("it holds an unresolved merge conflict")
         lock = _from_table(tomllib.loads(text), path)
+        _parse_values(lock)
         if fault := next(_unsafe_values(lock), None):
             raise ValueError(fault)
     except OSError as error:
@@ -77,15 +79,32 @@ def _from_table(table: dict[str, Any], path: Path) -> Lock:
     return from_table(Lock, table)
 
 
+def _parse_values(lock: Lock) -> None:
+    """Raises ValueError now for what would fail to parse later."""
+    needs, cuda, request = lock.machine, lock.stack.cuda, lock.request
+    optional = (needs.driver, needs.compute_capability, needs.glibc, needs.macos)
+    versions = [lock.stack.python, lock.stack.tensorflow, *filter(None, optional)]
+    parsers: list[tuple[Callable[[str], object], list[str]]] = [
+        (Version, versions + ([cuda.version, cuda.cudnn] if cuda else [])),
+        (SpecifierSet, [cuda.loads_cuda, cuda.loads_cudnn] if cuda else []),
+        (
+            Requirement,
+            [*(s.text for s in (*request.pip, *request.constraints)), *request.overrides],
+        ),
+        (specs.parse, [spec.text for spec in request.conda]),
+        (bytes.fromhex, [package.md5 for package in lock.conda]),
+    ]
+    for parse, texts in parsers:
+        for text in texts:
+            parse(text)
+
+
 def _unsafe_values(lock: Lock) -> Iterator[str]:
-    """Values that become paths or get parsed later. Parsers raise ValueError by themselves."""
+    """Among those that become paths, or pick a row of a table."""
     if lock.platform not in PLATFORMS:
         yield f"{lock.platform!r} is not a platform"
-    Version(lock.stack.python), Version(lock.stack.tensorflow)
-    if lock.stack.cuda:
-        SpecifierSet(lock.stack.cuda.loads_cuda), SpecifierSet(lock.stack.cuda.loads_cudnn)
-    for text in (*(spec.text for spec in lock.request.pip), *lock.request.overrides):
-        Requirement(text)
+    pairs = [*lock.request.variables, *(pin for package in lock.conda for pin in package.provides)]
+    yield from (f"{pair!r} has no value" for pair in pairs if "=" not in pair)
     packages: list[Package] = [*lock.conda, *lock.pip, *lock.build_tools]
     names = [lock.name, *(text for p in packages for text in (p.name, p.version, p.file))]
     names += [text for package in lock.conda for text in (package.build, package.subdir)]
@@ -94,5 +113,3 @@ def _unsafe_values(lock: Lock) -> Iterator[str]:
         is_commit = isinstance(package, PipPackage) and _COMMIT_URL.fullmatch(package.url)
         if not is_commit and not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
             yield f"{package.name} has no valid sha256"
-    for package in lock.conda:
-        bytes.fromhex(package.md5)

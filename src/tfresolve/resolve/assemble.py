@@ -46,7 +46,7 @@ def assemble(scope: Scope, found: Found, stack: Stack, solution: Solution) -> Lo
             gpu_packages=tuple(sorted(gpu_packages)),
             cuda=cuda,
         ),
-        machine=_machine(stack, cuda, conda, pip),
+        machine=_machine(scope, stack, cuda, conda, pip),
         decisions=tuple(_decisions(scope, found, stack, solution, cuda)),
         conda=tuple(conda),
         pip=tuple(pip),
@@ -96,7 +96,11 @@ def _wheel_version(solution: Solution, role: suppliers.Role) -> str:
 
 
 def _machine(
-    stack: Stack, cuda: Cuda | None, conda: Sequence[CondaPackage], pip: Sequence[PipPackage]
+    scope: Scope,
+    stack: Stack,
+    cuda: Cuda | None,
+    conda: Sequence[CondaPackage],
+    pip: Sequence[PipPackage],
 ) -> Machine:
     platform = stack.target.platform
     floors = [
@@ -114,6 +118,8 @@ def _machine(
     driver = capability = ""
     if cuda and stack.build:
         driver = drivers.toolkit(cuda.version).driver(platform)
+        if card := scope.request.hardware.compute_capability:
+            driver = max(driver, drivers.first_driver_for(card, platform), key=Version)
         capability = str(hardware.least_capability(stack.build, cuda.version, cuda.cudnn))
     return Machine(
         driver=driver,
@@ -152,7 +158,12 @@ def _decisions(
         yield Decision("cuDNN", cuda.cudnn, supplier, built_for)
     elif solution.for_gpu:
         plugin = solution.pip[solution.for_gpu[0].name].candidate
-        yield Decision("GPU", str(plugin.version), f"{plugin.name} wheel", "it has no CUDA")
+        yield Decision(
+            "GPU",
+            str(plugin.version),
+            f"{plugin.name} wheel",
+            "on a Mac, TensorFlow reaches the GPU through this plug-in",
+        )
 
 
 def _reason(newer: Obstacle | None, asked: Sequence[Need], otherwise: str) -> str:

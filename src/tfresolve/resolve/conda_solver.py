@@ -1,5 +1,6 @@
 """The conda solve, remembered between stacks, and its failures cut down to what clashes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -62,7 +63,9 @@ class CondaSolver:
         versions = self._channels.versions(problem.target, name)
         if not versions:
             return f"there is no package called {name} in {where}"
-        return f"there is no such build that installs in {where}; the newest is {versions[-1]}"
+        series = re.search(r"\d+\.\d+(?=\.)", problem.needs[0].text)
+        nearest = [v for v in versions if series and v.startswith(f"{series[0]}.")] or versions
+        return f"there is no such build that installs in {where}; it has {nearest[-1]}"
 
     def _solve_once(
         self, key: tuple[Target, tuple[str, ...], tuple[str, ...], str]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
+from tfresolve.resolve import pinning
 from tfresolve.resolve.attempt import Attempt, Solution
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.pip_solver import Patience
@@ -118,7 +119,9 @@ class Search:
             attempt.check(thorough=self._doubting)
             self._check_budget(stack)
             try:
-                return attempt.solve(self._patience)
+                solution = attempt.solve(self._patience)
+                pinning.pip_packages(solution, stack.wheel.name)  # Its sdists must be buildable.
+                return solution
             except Obstacle:
                 self._unsolved[minor_of(stack.release)] += 1
                 raise
@@ -150,9 +153,12 @@ class Search:
         newer = [failure for failure in self._failures if failure.release > release]
         next_up = [f for f in newer if f.release == min(failure.release for failure in newer)]
         same = [failure for failure in self._failures if failure.release == release]
+        # That of the chosen Python says most: the others may fail with any release.
+        python = solutions[0][0].target.python
+        telling = max(next_up, key=lambda f: (f.depth, f.python == python), default=None)
         return Found(
             solutions,
-            max(next_up, key=lambda failure: failure.depth).obstacle if next_up else None,
+            telling.obstacle if telling else None,
             same[-1].obstacle if same else None,
         )
 
@@ -176,6 +182,8 @@ class Search:
             return self._stacks.no_release(asked)
         depth = max(failure.depth for failure in self._failures)
         furthest = [failure for failure in self._failures if failure.depth == depth]
+        if depth < 2 and len(releases) > 1 and (general := self._stacks.fails_all()):
+            return general
         telling = next((f for f in furthest if not self._fails_anyway(f)), None)
         if telling is None and len(releases) > 1:
             return self._fails_anyway(furthest[0]) or furthest[0].obstacle

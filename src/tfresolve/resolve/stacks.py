@@ -12,7 +12,7 @@ from tfresolve.resolve import hardware
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.wishes import PYTHON, Wishes
+from tfresolve.resolve.wishes import CUDA, PYTHON, Wishes
 from tfresolve.target import Platform, Target, is_supported_python
 from tfresolve.versions import is_exact, overlap, starting_with
 
@@ -69,6 +69,25 @@ class Stacks:
             knobs=knobs_of(asked),
             hint=_VENDOR_HINT if self._vendor else "",
         )
+
+    def fails_all(self) -> Obstacle | None:
+        """A wish that no release at all could meet, which the newest would explain poorly."""
+        request, target = self._scope.request, self._scope.sample_targets()[0]
+        series = (stacks.series_of(Version(name)) for name in stacks.known_series())
+        builds = [build for one in series for build in one.gpu]
+        asked = self._scope.wishes(target).on(CUDA)
+        if not any(overlap(b.loads.cuda, *(need.specifier for need in asked)) for b in builds):
+            known = _listed(dict.fromkeys(build.cuda for build in builds))
+            return Obstacle(
+                "no release of TensorFlow loads the CUDA that you ask for",
+                [*map(str, asked), f"they were built for CUDA {known}"],
+                knobs=knobs_of(asked),
+            )
+        releases = self._index.project(self._distribution(None)).releases
+        first = min(file.uploaded[:10] for files in releases.values() for file in files)
+        if request.as_of and request.as_of < first:
+            return Obstacle(f"TensorFlow's first release came out on {first}", knobs=["as_of"])
+        return None
 
     def pythons(self, release: Version) -> list[Version]:
         """Those with a wheel on any platform, newest first. Raises if the release is out."""
@@ -133,6 +152,9 @@ class Stacks:
         available = self.pythons_on(target.platform, release)
         ranges = [need.specifier for need in asked]
         wanted = overlap(starting_with(target.python_minor), *ranges)
+        if not overlap(*ranges):
+            message = "the Pythons that you ask for contradict each other"
+            raise Obstacle(message, map(str, asked), knobs=knobs_of(asked))
         if not wanted or target.python not in available:
             which = "the Python that you ask for" if asked else f"Python {target.python}"
             raise Obstacle(

@@ -37,7 +37,7 @@ def parse(text: str) -> CondaSpec:
     try:
         spec = rattler.MatchSpec(text)
     except _BAD_SPEC as error:
-        raise ValueError(str(error)) from None
+        raise ValueError(str(error).splitlines()[0]) from None
     channel = text.partition("::")[0].strip() if "::" in text else ""
     return CondaSpec(
         spec.name.normalized or "",
