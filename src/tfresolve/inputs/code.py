@@ -29,6 +29,7 @@ _IMPORT = re.compile(
     re.MULTILINE,
 )
 _ASSIGNMENT = re.compile(r"^[ \t]*(\w+)[ \t]*=[ \t]*([A-Za-z_][\w.]*)[ \t]*$", re.MULTILINE)
+_VERSION_TEST = re.compile(r"(el)?if\b.*(version|major|eager|hasattr\(tf|tf_?[12]|tf_keras)", re.I)
 _DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)((?:\.\w+)+)")
 
 
@@ -113,6 +114,24 @@ def _names_used(source: str) -> Iterator[tuple[int, str]]:
         if head in aliases:
             bind(match[1], aliases[head] + dot + rest)
     uses += [(m.start(), aliases[m[1]] + m[2]) for m in _DOTTED.finditer(code) if m[1] in aliases]
+    guarded = set(_guarded_lines(code.split("\n")))
     for position, name in uses:
-        if apis.first_without(name):
-            yield code.count("\n", 0, position), name
+        if apis.first_without(name) and (line := code.count("\n", 0, position)) not in guarded:
+            yield line, name
+
+
+def _guarded_lines(lines: list[str]) -> Iterator[int]:
+    """Code that asks for the version, or tries an import, is written for several releases."""
+    guards: list[tuple[int, bool]] = []
+    for number, line in enumerate(lines):
+        if not (text := line.lstrip()):
+            continue
+        indent = len(line) - len(text)
+        goes_on = text.startswith(("else", "elif", "except"))
+        guards = [
+            guard for guard in guards if guard[0] < indent or (guard[0] == indent and goes_on)
+        ]
+        if text.startswith("try") or _VERSION_TEST.match(text):
+            guards.append((indent, text.startswith("try")))
+        if any("import" in text.split() or not imports_only for _, imports_only in guards):
+            yield number

@@ -1,0 +1,58 @@
+# Written by tfresolve for win-64. To change it, lock again.
+name: cpu
+channels:
+- conda-forge
+- nodefaults
+dependencies:
+- bzip2=1.0.8=h0ad9c76_10
+- ca-certificates=2026.10.18=h4c7d964_0
+- libexpat=2.8.1=hac47afa_1
+- libffi=3.7.0=h3d046cb_1
+- liblzma=5.8.3=hfd05255_1
+- libmpdec=4.0.0=hfd05255_2
+- libsqlite=3.53.4=hf5d6505_1
+- libzlib=1.3.2=hfd05255_3
+- openssl=3.6.4=hf411b9b_0
+- packaging=26.3=pyhc364b38_0
+- pip=26.2.1=pyh145f28c_0
+- python=3.14.6=h53f6dd8_102_cp314
+- python_abi=3.14=9_cp314
+- setuptools=84.0.0=pyh332efcf_0
+- tk=8.6.13=h967ab96_4
+- tzdata=2026c=h151e31d_0
+- ucrt=10.0.26100.0=h57928b3_0
+- vc=14.5=ha367084_41
+- vc14_runtime=14.51.36247=habf1de7_41
+- vcomp14=14.51.36247=habf1de7_41
+- wheel=0.48.0=pyhd8ed1ab_0
+- zstd=1.5.7=h534d264_7
+- pip:
+  - absl-py==2.5.1
+  - astunparse==1.6.3
+  - certifi==2026.10.19.post1
+  - charset-normalizer==3.5.3
+  - flatbuffers==26.12.11
+  - gast==0.7.0
+  - google-pasta==0.2.0
+  - grpcio==1.86.1
+  - h5py==3.15.1
+  - idna==3.22
+  - keras==3.16.0
+  - libclang==18.1.1
+  - markdown-it-py==4.4.0
+  - mdurl==0.1.2
+  - ml-dtypes==0.7.0
+  - namex==0.1.0
+  - numpy==2.5.5
+  - opt-einsum==3.4.0
+  - optree==0.20.0
+  - protobuf==7.37.1
+  - pygments==2.21.1
+  - requests==2.34.2
+  - rich==15.0.0
+  - six==1.17.0
+  - tensorflow==2.22.0
+  - termcolor==3.4.0
+  - typing-extensions==4.16.0
+  - urllib3==2.8.1
+  - wrapt==2.5.2

@@ -1,0 +1,78 @@
+# Written by tfresolve for linux-64. To change it, lock again.
+name: latest-gpu
+channels:
+- conda-forge
+- nodefaults
+dependencies:
+- _openmp_mutex=4.5=20_gnu
+- bzip2=1.0.8=hda65f42_10
+- ca-certificates=2026.10.18=hbd8a1cb_0
+- ld_impl_linux-64=2.46.1=default_hbd61a6d_103
+- libexpat=2.8.5=hd2095e1_0
+- libffi=3.7.0=h81df57d_1
+- libgcc=16.2.0=ha9f2e26_7
+- libgomp=16.2.0=he0feb66_7
+- liblzma=5.8.3=hb03c661_1
+- libmpdec=4.0.0=hb03c661_2
+- libpython=3.14.8=hd51c5da_102_cp314
+- libsqlite=3.54.1=h0737f62_100
+- libuuid=2.42.4=hcfc3c73_0
+- libzlib=1.3.2=h25fd6f3_3
+- ncurses=6.6=hdb14827_1
+- openssl=3.6.5=h781a0a9_0
+- packaging=26.3=pyhc364b38_0
+- pip=26.2.1=pyh145f28c_0
+- python=3.14.8=hcd007b5_102_cp314
+- python_abi=3.14=9_cp314
+- readline=8.3=hd6e31c0_1
+- setuptools=84.0.0=pyh332efcf_0
+- tk=8.6.13=noxft_h1df4ec4_4
+- tzdata=2026c=h151e31d_0
+- wheel=0.48.0=pyhd8ed1ab_0
+- zstd=1.5.7=hb78ec9c_7
+- pip:
+  - absl-py==2.5.1
+  - astunparse==1.6.3
+  - certifi==2026.10.19.post1
+  - charset-normalizer==3.5.3
+  - flatbuffers==26.12.11
+  - gast==0.7.0
+  - google-pasta==0.2.0
+  - grpcio==1.86.1
+  - h5py==3.15.1
+  - idna==3.22
+  - keras==3.16.0
+  - libclang==18.1.1
+  - markdown-it-py==4.4.0
+  - mdurl==0.1.2
+  - ml-dtypes==0.7.0
+  - namex==0.1.0
+  - numpy==2.5.5
+  - nvidia-cublas-cu12==12.9.3.13
+  - nvidia-cuda-cccl-cu12==12.9.27
+  - nvidia-cuda-cupti-cu12==12.9.79
+  - nvidia-cuda-nvcc-cu12==12.9.86
+  - nvidia-cuda-nvrtc-cu12==12.9.86
+  - nvidia-cuda-runtime-cu12==12.9.79
+  - nvidia-cudnn-cu12==9.29.0.40
+  - nvidia-cufft-cu12==11.4.1.4
+  - nvidia-curand-cu12==10.3.10.19
+  - nvidia-cusolver-cu12==11.7.5.82
+  - nvidia-cusparse-cu12==12.5.10.65
+  - nvidia-nccl-cu12==2.32.7
+  - nvidia-nvjitlink-cu12==12.9.86
+  - nvidia-nvshmem-cu12==3.9.1
+  - opt-einsum==3.4.0
+  - optree==0.20.0
+  - protobuf==7.37.1
+  - pygments==2.21.1
+  - requests==2.34.2
+  - rich==15.0.0
+  - six==1.17.0
+  - tensorflow==2.22.0
+  - termcolor==3.4.0
+  - typing-extensions==4.16.0
+  - urllib3==2.8.1
+  - wrapt==2.5.2
+variables:
+  LD_LIBRARY_PATH: $ORIGIN/../lib/python3.14/site-packages/nvidia/cublas/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cuda_cccl/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cuda_cupti/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cuda_nvcc/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cuda_nvrtc/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cuda_runtime/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cudnn/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cufft/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/curand/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cusolver/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/cusparse/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/nccl/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/nvjitlink/lib:$ORIGIN/../lib/python3.14/site-packages/nvidia/nvshmem/lib

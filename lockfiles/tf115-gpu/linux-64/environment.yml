@@ -1,0 +1,61 @@
+# Written by tfresolve for linux-64. To change it, lock again.
+name: tf115-gpu
+channels:
+- conda-forge
+- nodefaults
+dependencies:
+- _openmp_mutex=4.5=20_gnu
+- ca-certificates=2026.10.18=hbd8a1cb_0
+- cudatoolkit=10.0.130=h9ed11e1_13
+- cudnn=7.6.5.32=ha8d7eb6_1
+- ld_impl_linux-64=2.46.1=default_hbd61a6d_103
+- libffi=3.4.6=h2dba641_1
+- libgcc=16.2.0=ha9f2e26_7
+- libgcc-ng=16.2.0=h69a702a_7
+- libgomp=16.2.0=he0feb66_7
+- liblzma=5.8.3=hb03c661_1
+- liblzma-devel=5.8.3=hb03c661_1
+- libnsl=2.0.1=hb9d3cd8_1
+- libsqlite=3.53.4=h0737f62_103
+- libstdcxx=16.2.0=h934c35e_7
+- libstdcxx-ng=16.2.0=hdf11a46_7
+- libzlib=1.3.2=h25fd6f3_3
+- ncurses=6.6=hdb14827_1
+- openssl=3.6.5=h781a0a9_0
+- pip=24.0=pyhd8ed1ab_0
+- python=3.7.12=hf930737_100_cpython
+- readline=8.3=hd6e31c0_1
+- setuptools=69.0.3=pyhd8ed1ab_0
+- sqlite=3.53.4=h6e79ffa_103
+- tk=8.6.13=noxft_h1df4ec4_4
+- wheel=0.42.0=pyhd8ed1ab_0
+- xz=5.8.3=ha02ee65_1
+- xz-gpl-tools=5.8.3=ha02ee65_1
+- xz-tools=5.8.3=hb03c661_1
+- zstd=1.5.7=hb78ec9c_7
+- pip:
+  - absl-py==2.1.0
+  - astor==0.8.1
+  - gast==0.2.2
+  - google-pasta==0.2.0
+  - grpcio==1.62.3
+  - h5py==2.10.0
+  - importlib-metadata==6.7.0
+  - keras-applications==1.0.8
+  - keras-preprocessing==1.1.2
+  - markdown==3.4.4
+  - markupsafe==2.1.5
+  - numpy==1.18.5
+  - opt-einsum==3.3.0
+  - protobuf==3.20.3
+  - six==1.17.0
+  - tensorboard==1.15.0
+  - tensorflow-estimator==1.15.1
+  - tensorflow-gpu==1.15.5
+  - termcolor==2.3.0
+  - typing-extensions==4.7.1
+  - werkzeug==2.2.3
+  - wrapt==1.16.0
+  - zipp==3.15.0
+variables:
+  LD_LIBRARY_PATH: $ORIGIN/../lib

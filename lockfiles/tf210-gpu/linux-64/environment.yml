@@ -1,0 +1,80 @@
+# Written by tfresolve for linux-64. To change it, lock again.
+name: tf210-gpu
+channels:
+- conda-forge
+- nodefaults
+dependencies:
+- _openmp_mutex=4.5=20_gnu
+- bzip2=1.0.8=hda65f42_10
+- ca-certificates=2026.10.18=hbd8a1cb_0
+- cudatoolkit=11.2.2=hc23eb0c_13
+- cudnn=8.1.0.77=h90431f1_0
+- ld_impl_linux-64=2.46.1=default_hbd61a6d_103
+- libexpat=2.8.5=hd2095e1_0
+- libffi=3.7.0=h81df57d_1
+- libgcc=16.2.0=ha9f2e26_7
+- libgcc-ng=16.2.0=h69a702a_7
+- libgomp=16.2.0=he0feb66_7
+- liblzma=5.8.3=hb03c661_1
+- libnsl=2.0.1=hb9d3cd8_1
+- libsqlite=3.54.1=h0737f62_100
+- libstdcxx=16.2.0=h934c35e_7
+- libstdcxx-ng=16.2.0=hdf11a46_7
+- libuuid=2.42.4=hcfc3c73_0
+- libxcrypt=4.4.38=h280c20c_0
+- libzlib=1.3.2=h25fd6f3_3
+- ncurses=6.6=hdb14827_1
+- openssl=3.6.5=h781a0a9_0
+- packaging=26.3=pyhc364b38_0
+- pip=26.2.1=pyh8b19718_0
+- python=3.10.22=h267e890_0_cpython
+- readline=8.3=hd6e31c0_1
+- setuptools=81.0.0=pyh332efcf_0
+- tk=8.6.13=noxft_h1df4ec4_4
+- tzdata=2026c=h151e31d_0
+- wheel=0.48.0=pyhd8ed1ab_0
+- zstd=1.5.7=hb78ec9c_7
+- pip:
+  - absl-py==2.5.1
+  - astunparse==1.6.3
+  - certifi==2026.10.19.post1
+  - cffi==2.1.1
+  - charset-normalizer==3.5.3
+  - cryptography==51.0.1
+  - flatbuffers==26.12.11
+  - gast==0.4.0
+  - google-auth==2.63.7
+  - google-auth-oauthlib==0.4.6
+  - google-pasta==0.2.0
+  - grpcio==1.86.1
+  - h5py==3.16.0
+  - idna==3.22
+  - keras==2.10.0
+  - keras-preprocessing==1.1.2
+  - libclang==18.1.1
+  - markdown==3.10.3
+  - markupsafe==3.0.4
+  - numpy==1.26.4
+  - nvidia-cuda-nvcc-cu11==11.8.89
+  - oauthlib==4.0.1
+  - opt-einsum==3.4.0
+  - protobuf==3.19.6
+  - pyasn1==0.6.5
+  - pyasn1-modules==0.4.2
+  - pycparser==3.11
+  - requests==2.34.2
+  - requests-oauthlib==2.0.0
+  - six==1.17.0
+  - tensorboard==2.10.1
+  - tensorboard-data-server==0.6.1
+  - tensorboard-plugin-wit==1.8.1
+  - tensorflow==2.10.1
+  - tensorflow-estimator==2.10.0
+  - tensorflow-io-gcs-filesystem==0.37.1
+  - termcolor==3.3.0
+  - typing-extensions==4.16.0
+  - urllib3==2.8.1
+  - werkzeug==3.1.9
+  - wrapt==2.5.2
+variables:
+  LD_LIBRARY_PATH: $ORIGIN/../lib

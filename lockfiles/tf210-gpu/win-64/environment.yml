@@ -1,0 +1,76 @@
+# Written by tfresolve for win-64. To change it, lock again.
+name: tf210-gpu
+channels:
+- conda-forge
+- nodefaults
+dependencies:
+- bzip2=1.0.8=h0ad9c76_10
+- ca-certificates=2026.10.18=h4c7d964_0
+- libexpat=2.8.1=hac47afa_1
+- libffi=3.7.0=h3d046cb_1
+- liblzma=5.8.3=hfd05255_1
+- libsqlite=3.53.4=hf5d6505_1
+- libzlib=1.3.2=hfd05255_3
+- openssl=3.6.4=hf411b9b_0
+- packaging=26.3=pyhc364b38_0
+- pip=26.2.1=pyh8b19718_0
+- python=3.10.21=hc20f281_0_cpython
+- setuptools=81.0.0=pyh332efcf_0
+- tk=8.6.13=h967ab96_4
+- tzdata=2026c=h151e31d_0
+- ucrt=10.0.26100.0=h57928b3_0
+- vc=14.5=ha367084_41
+- vc14_runtime=14.51.36247=habf1de7_41
+- vcomp14=14.51.36247=habf1de7_41
+- wheel=0.48.0=pyhd8ed1ab_0
+- pip:
+  - absl-py==2.5.1
+  - astunparse==1.6.3
+  - certifi==2026.10.19.post1
+  - cffi==2.1.1
+  - charset-normalizer==3.5.3
+  - cryptography==51.0.1
+  - flatbuffers==26.12.11
+  - gast==0.4.0
+  - google-auth==2.63.7
+  - google-auth-oauthlib==0.4.6
+  - google-pasta==0.2.0
+  - grpcio==1.86.1
+  - h5py==3.16.0
+  - idna==3.22
+  - keras==2.10.0
+  - keras-preprocessing==1.1.2
+  - libclang==18.1.1
+  - markdown==3.10.3
+  - markupsafe==3.0.4
+  - numpy==1.26.4
+  - nvidia-cublas-cu11==11.11.3.6
+  - nvidia-cuda-cupti-cu11==11.8.87
+  - nvidia-cuda-nvcc-cu11==11.8.89
+  - nvidia-cuda-nvrtc-cu11==11.8.89
+  - nvidia-cuda-runtime-cu11==11.8.89
+  - nvidia-cudnn-cu11==8.9.5.29
+  - nvidia-cufft-cu11==10.9.0.58
+  - nvidia-curand-cu11==10.3.0.86
+  - nvidia-cusolver-cu11==11.4.1.48
+  - nvidia-cusparse-cu11==11.7.5.86
+  - oauthlib==4.0.1
+  - opt-einsum==3.4.0
+  - protobuf==3.19.6
+  - pyasn1==0.6.5
+  - pyasn1-modules==0.4.2
+  - pycparser==3.11
+  - requests==2.34.2
+  - requests-oauthlib==2.0.0
+  - six==1.17.0
+  - tensorboard==2.10.1
+  - tensorboard-data-server==0.6.1
+  - tensorboard-plugin-wit==1.8.1
+  - tensorflow==2.10.1
+  - tensorflow-estimator==2.10.0
+  - tensorflow-io-gcs-filesystem==0.31.0
+  - termcolor==3.3.0
+  - typing-extensions==4.16.0
+  - urllib3==2.8.1
+  - werkzeug==3.1.9
+  - wrapt==2.5.2
