@@ -37,6 +37,7 @@ def row(wheel: zipfile.ZipFile, filename: str) -> str:
     shared = defines.get("CUDA_LIB", defines["CUDA"])
     suffixes = {name: defines.get(name.upper(), shared) for name in LIBRARIES}
     suffixes["cudart"] = defines.get("CUDART", defines["CUDA"])
+    suffixes["cudnn"] = defines["CUDNN"].partition(".")[0]
     cuda = _dotted(defines["CUDA"])
     cudnn = _cudnn(wheel, defines["CUDNN"])
     major = Version(cuda).major

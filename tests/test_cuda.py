@@ -1,5 +1,6 @@
 import pytest
 
+from tfresolve.cli.main import run
 from tfresolve.knowledge import cards, suppliers
 
 AND_CUDA = [
@@ -194,3 +195,22 @@ def test_cards_are_known_as_people_and_nvidia_smi_write_them(typed, capability):
 
 def test_an_unknown_card_gets_the_nearest(user):
     assert "RTX 3090" in user.refusal("--gpu-model", "RTX 3099", code=2)
+
+
+def test_with_anacondas_channels_cuda_8_comes_from_there(world, folder, new_world, tmp_path, capfd):
+    anaconda = new_world()
+    anaconda.conda("cudatoolkit", "8.0")
+    anaconda.conda("cudnn", "6.0.21", "cudatoolkit 8.0*")
+    anaconda.channel_names = ["pkgs/main", "pkgs/free"]
+    mirrors = [f"{anaconda.url}/{name}" for name in anaconda.channel_names]
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/.condarc").write_text(f"default_channels: {mirrors}")
+    words = [
+        "lock",
+        "--cuda=8.0",
+        "--platform=linux-64",
+        "--channel=conda-forge",
+        "--channel=defaults",
+    ]
+    assert run([*words, "--index-url", world.index_url, "--conda-mirror", world.channel_url]) == 0
+    assert "CUDA 8.0 pkgs/main" in " ".join(capfd.readouterr().out.split())

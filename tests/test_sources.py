@@ -4,6 +4,7 @@ import pytest
 from world.server import Reply
 from world.sources import Upload
 
+from tfresolve.cli.main import run
 from tfresolve.sources import index, lenient
 
 LOCK = "lockfiles/cpu/linux-64"
@@ -115,8 +116,6 @@ def test_the_first_index_that_has_a_name_owns_it(world, user, new_world):
 
 
 def test_pips_and_condas_settings_are_used_but_never_recorded(world, folder, tmp_path, capfd):
-    from tfresolve.cli.main import run
-
     settings = tmp_path / "home/.pip"
     settings.mkdir(parents=True)
     lines = f"[global]\nindex-url = {world.index_url}\nextra-index-url = file:///absent/simple\n"

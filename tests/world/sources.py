@@ -53,6 +53,8 @@ class World:
         """From a pattern for paths, to a function that may replace the reply."""
         self.json = self.ranges = self.hashes = True
         self.sidecars = False
+        self.channel_names = []
+        """Further paths at which the channel answers."""
         self._server = Server(self._answer)
         self.url = self._server.url
         self.index_url = f"{self.url}/simple"
@@ -143,6 +145,8 @@ class World:
         return reply
 
     def _normal_answer(self, path, headers):
+        for name in self.channel_names:
+            path = path.replace(f"/{name}/", "/channel/")
         _, area, rest = path.split("/", 2)
         if area == "simple":
             return self._page(rest.strip("/"))

@@ -66,7 +66,12 @@ def condarc() -> dict[str, Any]:
     home = Path.home()
     files = [Path("/etc/conda/.condarc"), home / ".config/conda/.condarc", home / ".conda/.condarc"]
     files += [home / ".condarc", *map(Path, filter(None, [os.environ.get("CONDARC")]))]
-    shapes = {"channel_alias": str, "custom_channels": dict, "envs_dirs": list}
+    shapes = {
+        "channel_alias": str,
+        "custom_channels": dict,
+        "default_channels": list,
+        "envs_dirs": list,
+    }
     merged: dict[str, Any] = {}
     for path in filter(Path.is_file, files):
         try:

@@ -41,6 +41,8 @@ class Network:
         conda = {} if self.no_config else configuration.condarc()
         custom = conda.get("custom_channels", {})
         mirrors = {name: f"{str(parent).rstrip('/')}/{name}" for name, parent in custom.items()}
+        for url in map(str, conda.get("default_channels", ())):
+            mirrors["/".join(url.rstrip("/").split("/")[-2:])] = url
         if self.conda_mirror:
             mirrors[DEFAULT_CHANNEL] = options.address("--conda-mirror", self.conda_mirror)
         variables = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"))

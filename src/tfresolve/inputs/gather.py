@@ -3,6 +3,7 @@
 import datetime
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -95,7 +96,9 @@ def gather(
 
 def _read(path: Path, into: Declared) -> None:
     text = read_text(path)
-    if projects.recognises(text):
+    if not text.strip():
+        into.notes.append(f"{label(path)} is empty")
+    elif projects.recognises(text):
         into.projects.add(path.parent.resolve())
         Reader(into, (path,)).lines(projects.lines(path, text, into))
     elif environment_yml.recognises(text):
@@ -159,7 +162,7 @@ def _dated_by_code(flags: Request, declared: Declared, files: Sequence[Path]) ->
 
 def _folder_name(name: str) -> str:
     """An environment's `name:` may hold spaces, or be a whole path."""
-    last = re.split(r"[/\\]", name.rstrip("/\\"))[-1]
+    last = re.split(r"[/\\]", unicodedata.normalize("NFC", name).rstrip("/\\"))[-1]
     plain = re.sub(r"[^\w.+-]+", "-", last).strip("-.+")
     return plain if is_plain_name(plain) and plain != "null" else ""
 

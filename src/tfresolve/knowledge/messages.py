@@ -11,6 +11,7 @@ from tfresolve.knowledge import stacks
 from tfresolve.knowledge.tables import rows
 
 _LONGEST_LINE = 2000
+_COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def diagnose(lines: Iterable[str]) -> list[Finding]:
     """Each cause once, the harmless ones last."""
     patterns = [(re.compile(message.pattern), message) for message in known_messages()]
     findings: dict[str, Finding] = {}
-    for line in dict.fromkeys(line.strip()[:_LONGEST_LINE] for line in lines):
+    for line in dict.fromkeys(_COLOUR.sub("", line[:_LONGEST_LINE]).strip() for line in lines):
         for pattern, message in patterns:
             if match := pattern.search(line):
                 groups = match.groupdict()

@@ -61,5 +61,7 @@ def archive_page(product: Literal["cuda", "cudnn"]) -> str:
     return str(table("suppliers")["system"][f"{product}-archive"])
 
 
-def defaults_channels() -> list[str]:
-    return list(table("suppliers")["defaults"]["channels"])
+def defaults_channels() -> dict[str, str]:
+    """Their addresses, by name."""
+    defaults = table("suppliers")["defaults"]
+    return {name: f"{defaults['server']}/{name}" for name in defaults["channels"]}

@@ -94,7 +94,7 @@ class Channels:
         return sorted(found, key=rattler.Version)
 
     def _base_url(self, channel: str) -> str:
-        url = self._settings.channel_urls.get(channel, channel)
+        url = {**suppliers.defaults_channels(), **self._settings.channel_urls}.get(channel, channel)
         url = next((u for u in self._settings.logins if without_secrets(u) == url), url)
         alias = self._settings.channel_alias.rstrip("/")
         config = rattler.ChannelConfig(f"{alias}/") if alias else None
@@ -197,7 +197,9 @@ class Channels:
 
 def expand(channels: Iterable[str]) -> list[str]:
     """With `defaults` spelled out: conda knows that name, but no server does."""
-    groups = (suppliers.defaults_channels() if name == "defaults" else [name] for name in channels)
+    groups = (
+        list(suppliers.defaults_channels()) if name == "defaults" else [name] for name in channels
+    )
     return list(dict.fromkeys(name for group in groups for name in group))
 
 
