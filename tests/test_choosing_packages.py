@@ -142,6 +142,14 @@ def test_two_pins_may_make_an_unproven_pair_but_not_a_broken_one(world, user):
     assert "fails at import" in user.refusal("tensorflow==2.10.1", "tensorflow-probability==0.25.0")
 
 
+def test_a_companion_may_pin_another_of_the_series_before(world, user):
+    world.wheel("tf-agents", "0.14.0", "tensorflow-probability==0.17.0")
+    world.wheel("numpy", "1.23.5")
+    for version in ("0.17.0", "0.18.0"):
+        world.wheel("tensorflow-probability", version)
+    assert user.lock("tf-agents").distributions["tensorflow-probability"] == "0.17.0"
+
+
 def test_as_of_takes_nothing_later_but_the_install_tools(world, user):
     world.tensorflow("2.8.0", date="2019-01-01")
     world.wheel("lib", "1.0", date="2019-05-01")

@@ -49,7 +49,9 @@ def test_a_format_is_known_by_its_content_and_each_spec_by_its_line(folder, kind
 
 names = st.from_regex(r"x[a-z0-9]{1,6}(-[a-z]{1,3})?", fullmatch=True)
 ranges = st.sampled_from(["", "==1.0", ">=2.1,<3", "~=4.2", "!=0.9.*"])
-padding = st.sampled_from(["", " ", "\t", "  # note", "\n", "\n# a=b=c\n", " --hash=sha256:00"])
+padding = st.sampled_from(
+    ["", " ", "\t", "  # note", "\n", "\n# a=b=c\n", " # setup (old)", " --hash=sha256:00"]
+)
 
 
 @with_folder
@@ -87,6 +89,10 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(folder, text, data)
 )
 def test_poetrys_constraints(written, meant):
     assert poetry.specifier(written) == meant
+
+
+def test_slips_that_have_one_meaning_are_read(folder):
+    assert meaning(read("a=1.2\nb ~= 4\n")) == {("a", "==1.2"), ("b", "==4.*")}
 
 
 def test_selectors_keep_a_line_to_its_platforms(folder):

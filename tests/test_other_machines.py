@@ -42,7 +42,7 @@ def test_an_export_keeps_its_versions_and_reports_every_change(world, user):
         "tflow-select",
         "openssl",
         "pip=19.0",
-        "python=3.7.9",
+        "python==3.7.9",
         "scipy",
         "tqdm",
         "pywin32",
@@ -133,3 +133,18 @@ def test_a_files_variables_are_set_in_the_environment(user, installable):
     installable()
     out = user.run("--", "python", "-c", "import os; print(os.environ['Data_Dir'])").out
     assert out.strip() == "$HOME; a b"
+
+
+def test_nvidias_wheels_beside_torch_are_not_taken_for_tensorflows(world, user):
+    world.wheel("torch", "2.4.0")
+    world.wheel("nvidia-cudnn-cu12", "9.1.0.70")
+    lock = lock_file(user, "tensorflow==1.15.0\ntorch\nnvidia-cudnn-cu12==9.1.0.70\n")
+    assert (lock.stack.gpu, lock.distributions["nvidia-cudnn-cu12"]) == (False, "9.1.0.70")
+
+
+def test_a_project_file_is_the_default_input_only_if_it_depends_on_tensorflow(world, user):
+    world.wheel("six", "1.0")
+    Path("pyproject.toml").write_text('[project]\ndependencies = ["six"]\n')
+    assert "six" not in user.lock().distributions
+    Path("pyproject.toml").write_text('[project]\ndependencies = ["six", "TensorFlow"]\n')
+    assert "six" in user.lock().distributions

@@ -1,6 +1,5 @@
 """`tfresolve lock`."""
 
-import os
 import typing
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from tfresolve.cli.network import Network, network_options
 from tfresolve.cli.stack_options import request_from, stack_options
 from tfresolve.errors import InputError
 from tfresolve.inputs import gather, named_requests, options
+from tfresolve.inputs.text import relative
 from tfresolve.lock import fit, folder
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package
@@ -158,7 +158,7 @@ def _gather(job: dict[str, Any], output: Path, network: Network) -> gather.Gathe
     if any("@ file:" in s.text for s in request.pip) or any(
         "://" not in p for p in request.find_links
     ):
-        root = Path(os.path.relpath(Path.cwd(), output / "name/platform")).as_posix()
+        root = relative(Path(), output / "name/platform")
         return replace(gathered, request=replace(request, root=root))
     return gathered
 

@@ -1,6 +1,5 @@
 """Lines that give a place where others give a name: a wheel, an archive, a repository, a folder."""
 
-import os
 import re
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -11,6 +10,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from tfresolve.errors import InputError
 from tfresolve.inputs import projects
 from tfresolve.inputs.declared import Declared, located, pip_spec
+from tfresolve.inputs.text import relative
 from tfresolve.knowledge import stacks
 from tfresolve.request import UNNAMED
 from tfresolve.sources.addresses import is_address, without_secrets
@@ -40,8 +40,8 @@ def read(line: str, origin: str, folder: Path, into: Declared) -> Path | None:
         return None
     path = _local_path(place, folder)
     if path.is_file() and _ARCHIVE.search(path.name):
-        relative = Path(os.path.relpath(path)).as_posix().replace("%", "%25").replace(" ", "%20")
-        into.pip.append(pip_spec(f"{name or UNNAMED} @ file:{relative}{suffix}", origin))
+        quoted = relative(path).replace("%", "%25").replace(" ", "%20")
+        into.pip.append(pip_spec(f"{name or UNNAMED} @ file:{quoted}{suffix}", origin))
     elif path.is_dir() and not (name and place.startswith("file:///")):
         return path
     elif name and place.startswith("file:///"):
@@ -66,11 +66,11 @@ def _local_path(place: str, folder: Path) -> Path:
     if place.startswith("file:"):
         place = url2pathname(urlsplit(place).path)
     parts = _EXTRAS.fullmatch(place.partition("#")[0])
-    relative = (parts[1] if parts else place).replace("\\", "/")
+    written = (parts[1] if parts else place).replace("\\", "/")
     # pip starts from the working folder, and conda from the file's own.
-    there = folder / relative
+    there = folder / written
     is_package = there.is_file() or any((there / name).is_file() for name in projects.FILES)
-    return there if is_package else Path(relative)
+    return there if is_package else Path(written)
 
 
 def _read_tensorflow(filename: str, origin: str, suffix: str, into: Declared) -> bool:

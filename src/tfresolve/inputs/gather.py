@@ -1,11 +1,11 @@
 """Merging input files, and what the code tells, into the request that the flags began."""
 
 import datetime
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -17,7 +17,7 @@ from tfresolve.files import is_plain_name
 from tfresolve.inputs import cleanup, code, conda_list, environment_yml, options, projects
 from tfresolve.inputs.declared import Declared, conda_spec
 from tfresolve.inputs.requirements_txt import Reader
-from tfresolve.inputs.text import label, read_text
+from tfresolve.inputs.text import label, read_text, relative
 from tfresolve.knowledge import stacks
 from tfresolve.request import DEFAULT_CHANNEL, Request, Spec
 from tfresolve.sources.addresses import without_secrets
@@ -47,14 +47,20 @@ class Gathered:
 
 
 def default_files(folder: Path) -> list[Path]:
-    """A project's own description counts only if it names TensorFlow or Keras."""
-    for path in (folder / name for name in DEFAULT_FILES):
-        if path.is_file() and (
-            path.name not in projects.FILES
-            or re.search(r"[\"'\s](tensorflow|keras)[\w-]*\s*[\"'=<>~\[;\n]", read_text(path))
-        ):
-            return [path]
-    return []
+    paths = (folder / name for name in DEFAULT_FILES)
+    return list(islice((path for path in paths if path.is_file() and _is_an_input(path)), 1))
+
+
+def _is_an_input(path: Path) -> bool:
+    """A project's own description counts only if it depends on TensorFlow or Keras."""
+    if path.name not in projects.FILES:
+        return True
+    text = read_text(path)
+    try:
+        listed = [line for line, _ in projects.lines(path, text, Declared())]
+    except InputError:  # Reading it for real will say what is wrong.
+        return bool(re.search("tensorflow|keras", text, re.IGNORECASE))
+    return any(line.lower().startswith(("tensorflow", "tf-", "keras", "-r ")) for line in listed)
 
 
 def gather(
@@ -96,9 +102,8 @@ def gather(
 
 def _read(path: Path, into: Declared) -> None:
     text = read_text(path)
-    if not text.strip():
-        into.notes.append(f"{label(path)} is empty")
-    elif projects.recognises(text):
+    before = len(into.pip) + len(into.conda)
+    if projects.recognises(text):
         into.projects.add(path.parent.resolve())
         Reader(into, (path,)).lines(projects.lines(path, text, into))
     elif environment_yml.recognises(text):
@@ -107,6 +112,8 @@ def _read(path: Path, into: Declared) -> None:
         conda_list.read(path, text, into)
     else:
         Reader(into, (path,)).read(text)
+    if len(into.pip) + len(into.conda) == before and "tool.tfresolve" not in text:
+        into.notes.append(f"{label(path)} lists no packages")
 
 
 def _channels(flags: Request, declared: Declared) -> list[str]:
@@ -133,7 +140,7 @@ def _link(place: str) -> str:
         return options.address("--find-links", place)
     if not Path(place).is_dir():
         raise InputError(f"there is no folder {place} to find links in", hint="correct the path")
-    return Path(os.path.relpath(place)).as_posix()
+    return relative(Path(place))
 
 
 def _dated_by_code(flags: Request, declared: Declared, files: Sequence[Path]) -> Iterator[Spec]:

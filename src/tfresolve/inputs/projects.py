@@ -24,7 +24,7 @@ _TOML = re.compile(
     r"^\s*\[{1,2}(project|build-system|tool\.[\w.-]+|packages|source)[\].]", re.MULTILINE
 )
 _CFG = re.compile(r"^\s*\[(options|metadata)[\].]", re.MULTILINE)
-_PY = re.compile(r"^\s*(from|import)\s+(setuptools|distutils)|\bsetup\s*\(", re.MULTILINE)
+_PY = re.compile(r"^\s*(from|import)\s+(setuptools|distutils)|^[^#\n]*\bsetup\s*\(", re.MULTILINE)
 
 
 def recognises(text: str) -> bool:

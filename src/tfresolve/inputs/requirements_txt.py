@@ -14,7 +14,11 @@ from tfresolve.sources.addresses import without_secrets
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s--(hash|global-option|install-option|config-settings)\b.*")
-_SINGLE_EQUALS = re.compile(r"^([\w.\[\],-]+)\s*=(?!=)\s*(?=\d)")
+# pip rejects these, but they have only one meaning: conda's single `=`, and `~=4`.
+_SLIPS = (
+    (re.compile(r"^([\w.\[\],-]+)\s*=(?!=)\s*(?=\d)"), r"\1=="),
+    (re.compile(r"~=\s*(\d+)(?![\w.])"), r"==\1.*"),
+)
 _WITHOUT_EFFECT = {
     *("--allow-all-external", "--allow-external", "--allow-unverified", "--no-binary"),
     *("--no-cache-dir", "--no-deps", "--no-index", "--only-binary", "--pre", "--prefer-binary"),
@@ -45,8 +49,9 @@ class Reader:
             self._direct(line, origin)
         else:
             specs = self._into.constraints if self._limits_only else self._into.pip
-            # People who know conda write its single `=` for pip too.
-            specs.append(pip_spec(_SINGLE_EQUALS.sub(r"\1==", line), origin))
+            for slip, meant in _SLIPS:
+                line = slip.sub(meant, line)
+            specs.append(pip_spec(line, origin))
 
     def _direct(self, line: str, origin: str) -> None:
         folder = direct.read(line, origin, self._folder, self._into)

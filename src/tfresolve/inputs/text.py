@@ -58,6 +58,16 @@ def label(path: Path) -> str:
     return text.encode(errors="replace").decode()
 
 
+def relative(path: Path, start: Path = Path()) -> str:
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:
+        raise InputError(
+            f"{path} is on another drive, and a lock holds only relative paths",
+            hint="move it into the project",
+        ) from None
+
+
 def line_of(path: Path, text: str, pattern: str) -> str:
     """`file:line` for formats whose parsers forget lines; the file alone if nothing matches."""
     numbers = (n for n, line in enumerate(text.split("\n"), 1) if re.search(pattern, line))

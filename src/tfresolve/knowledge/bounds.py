@@ -1,5 +1,6 @@
 """Limits that package metadata leaves out, and the versions proven with each series."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -68,7 +69,8 @@ def companions_of(tensorflow: Version) -> list[Companion]:
     return companions
 
 
-def proven_versions(tensorflow: Version) -> dict[str, frozenset[Version]]:
+@cache
+def proven_versions(tensorflow: Version) -> Mapping[str, frozenset[Version]]:
     """For each of the series' dependencies, the versions with which it was seen to work."""
     series = table("proven").get(minor_of(tensorflow), {})
     return {name: frozenset(map(Version, versions.split())) for name, versions in series.items()}

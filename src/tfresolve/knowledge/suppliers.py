@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfresolve.knowledge.tables import rows, table
 
-Role = Literal["runtime-wheel", "cudnn-wheel", "unwanted-wheel", "conda-toolkit"]
+Role = Literal["runtime-wheel", "cudnn-wheel", "unwanted-wheel", "other-framework", "conda-toolkit"]
 
 
 @dataclass(frozen=True)

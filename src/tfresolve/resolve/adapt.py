@@ -1,5 +1,6 @@
 """Making another machine's lines fit what the sources really have."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -63,7 +64,7 @@ def as_pip_spec(spec: Spec) -> Spec | None:
         return None
     limits = spelled(parsed.specifier)
     # Some projects' versions have a further part on PyPI: conda's opencv 4.5.5 is 4.5.5.64 there.
-    exact = limits.startswith("==") and limits[2:].replace(".", "").isdigit()
+    exact = re.fullmatch(r"==\d+\.\d+\.\d+", limits)
     return replace(spec, text=name + limits + (".*" if exact else ""))
 
 
@@ -90,9 +91,10 @@ class _Adapter:
         if parsed.build:
             version = parsed.version.removeprefix("==").removesuffix(".*")
             channel = f"{parsed.channel}::" if parsed.channel else ""
-            spec = replace(
-                spec, text=f"{channel}{parsed.name}" + (f"={version}" if version else "")
-            )
+            # cuDNN has a further part on conda-forge: 7.6.5 is 7.6.5.32 there.
+            loose = suppliers.is_conda_cuda(parsed.name) or parsed.version.endswith("*")
+            limit = version and f"{'=' if loose else '=='}{version}"
+            spec = replace(spec, text=f"{channel}{parsed.name}{limit}")
             self._change("kept without their build strings, which the channels lack", parsed.name)
         if self._exists(spec.text, spec):
             yield spec

@@ -56,7 +56,7 @@ class Attempt:
         self._wishes = wishes = scope.wishes(target)
         self._limits = Limits(wishes, target, stack.release if stack else None, lenient)
         dated = bool(scope.request.as_of)
-        self._proven = bounds.proven_versions(stack.release) if stack and not dated else {}
+        self._proven = dict(bounds.proven_versions(stack.release)) if stack and not dated else {}
         for need in (*wishes.pip, *wishes.limits):
             if isinstance(need.knob, Spec) and need.knob.near:
                 self._proven[need.name] = frozenset([Version(need.knob.near)])

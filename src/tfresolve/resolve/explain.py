@@ -37,7 +37,8 @@ def unmet(needs: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
         hint=f'to lock it all the same, add --override "{wanted}"'
         if from_knowledge
         else "add --allow-build to run it" * unreadable,
-        soft=any(need.soft for need in culprits) and any(is_pin(need.specifier) for need in pins),
+        soft=any(need.soft for need in culprits)
+        and any(is_pin(n.specifier) for n in culprits if not n.soft),
     )
 
 

@@ -63,13 +63,17 @@ class Limits:
             for need, _ in self._known(name, version):
                 locked = versions.get(need.name)
                 if locked and not need.specifier.contains(locked, prereleases=True):
-                    yield f"{need.name} {locked} is locked as you ask, though {need}"
+                    yield f"{need.name} {locked} is locked, though {need}"
 
     def _kept(self, name: str, version: Version) -> Iterator[Need]:
         asked = (*self._wishes.pip, *self._wishes.limits)
         for need, breaks in self._known(name, version):
             pins = [a.specifier for a in asked if a.name == need.name and is_pin(a.specifier)]
             yields = breaks == "feature" or (breaks == "pairing" and self._lenient)
+            # Another companion may pin it too, as tf-agents does tensorflow-probability.
+            is_indirect = breaks == "pairing" and need.name not in {a.name for a in asked}
+            if yields and is_indirect and need.name not in bounds.proven_versions(version):
+                continue
             if not (yields and pins and not overlap(need.specifier, *pins)):
                 yield need
 

@@ -59,6 +59,8 @@ def wishes_for(request: Request, target: Target) -> Wishes:
     parts = (TENSORFLOW, PYTHON, CUDA, CUDNN)
     from_specs = [*pip, *constraints, *(need for _, need in conda if need)]
     wheels = [replace(need, name=part) for need in pip if (part := _wheel_part(need.name))]
+    if any(suppliers.plays(need.name, "other-framework") for need in pip):
+        wheels = []
     overrides = _pip_needs(tuple(map(Spec, request.overrides)), target)
     names_toolkit = any(need and need.name in (CUDA, CUDNN) for _, need in conda)
     return Wishes(
