@@ -111,7 +111,7 @@ def main() -> None:
         with zipfile.ZipFile(options.wheel) as wheel:
             print(row(wheel, Path(options.wheel).name))
         return
-    with Sources(Network("", "", offline=False, no_config=False).settings()) as sources:
+    with Sources(Network().settings()) as sources:
         files = sources.index.project(options.distribution).releases.get(Version(options.wheel), [])
     target = Target(PLATFORMS[options.platform], Version("3"))
     fitting = [f for f in files if any(target.accepts_platform(tag.platform) for tag in f.tags)]

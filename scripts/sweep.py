@@ -172,7 +172,7 @@ def bound_trials() -> Iterator[Trial]:
 def published_patches(only: list[str]) -> tuple[dict[str, list[Version]], dict[str, Version]]:
     """Each series' releases, and the oldest Python of its first."""
     patches: dict[str, list[Version]] = {}
-    with Sources(Network("", "", offline=False, no_config=True).settings()) as sources:
+    with Sources(Network(no_config=True).settings()) as sources:
         index = Stacks(Scope(Request((PLATFORM,), gpu=False), sources))
         for release in sorted(index.releases()):
             if minor_of(release) in (only or stacks.known_series()):

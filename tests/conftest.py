@@ -37,7 +37,7 @@ class User:
 
     def _arguments(self, command, arguments):
         mirrors = ["--index-url", self.world.index_url, "--conda-mirror", self.world.channel_url]
-        offline = command in ("why", "doctor", "init", "check", "export")
+        offline = command in ("why", "doctor", "init", "cache")
         return [command, *([] if offline else ["--no-config", *mirrors]), *map(str, arguments)]
 
     def __call__(self, command, *arguments, code=0):
@@ -73,8 +73,8 @@ class User:
 def new_world():
     worlds = []
 
-    def make():
-        worlds.append(World())
+    def make(tls=None):
+        worlds.append(World(tls))
         return worlds[-1]
 
     yield make
@@ -101,6 +101,10 @@ def folder(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_DIRS"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
+    # Commands set these for py-rattler; this has them restored afterwards.
+    for name in ("SSL_CERT_FILE", "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, "")
+        monkeypatch.delenv(name)
     monkeypatch.setenv("TFRESOLVE_CACHE_DIR", str(tmp_path / "cache"))
     project = tmp_path / "my project é"
     project.mkdir()

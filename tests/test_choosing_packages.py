@@ -147,7 +147,13 @@ def test_a_companion_may_pin_another_of_the_series_before(world, user):
     world.wheel("numpy", "1.23.5")
     for version in ("0.17.0", "0.18.0"):
         world.wheel("tensorflow-probability", version)
-    assert user.lock("tf-agents").distributions["tensorflow-probability"] == "0.17.0"
+    for version in ("0.18.0", "0.23.0"):
+        world.wheel("tensorflow-addons", version)
+    versions = user.lock("tf-agents", "tensorflow-probability", "tensorflow-addons").distributions
+    assert (versions["tensorflow-probability"], versions["tensorflow-addons"]) == (
+        "0.17.0",
+        "0.18.0",
+    )
 
 
 def test_as_of_takes_nothing_later_but_the_install_tools(world, user):

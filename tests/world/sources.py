@@ -7,7 +7,7 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -43,7 +43,7 @@ class Upload:
 
 
 class World:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.uploads = {}
         self.archives = {}
         self.records = {}
@@ -55,7 +55,7 @@ class World:
         self.sidecars = False
         self.channel_names = []
         """Further paths at which the channel answers."""
-        self._server = Server(self._answer)
+        self._server = Server(self._answer, tls)
         self.url = self._server.url
         self.index_url = f"{self.url}/simple"
         self.channel_url = f"{self.url}/channel"
@@ -136,7 +136,7 @@ class World:
         return [path for path, span in self.requests if re.search(pattern, path) and not span]
 
     def _answer(self, path, headers):
-        path = unquote(path)
+        path = unquote(urlsplit(path).path)  # As a proxy, it is sent whole addresses.
         self.requests.append((path, headers.get("Range")))
         reply = self._normal_answer(path, headers)
         for pattern, fault in self.faults.items():

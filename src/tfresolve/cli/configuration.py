@@ -3,7 +3,8 @@
 import configparser
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +16,45 @@ from tfresolve.inputs.text import read_text
 _IGNORE = "correct it, or pass --no-config"
 
 
-def pip_settings() -> dict[str, str]:
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    origin: str
+
+
+def values(settings: Mapping[str, Setting]) -> dict[str, Any]:
+    return {name: setting.value for name, setting in settings.items()}
+
+
+def pip_settings() -> dict[str, Setting]:
     """By pip's option names. Later wins: each file in turn, [install] over [global], variables."""
-    parser = configparser.RawConfigParser(strict=False)
-    for path in _pip_files():
-        if path.is_file():
-            try:
-                parser.read_string(read_text(path))
-            except configparser.Error as error:
-                details = str(error).splitlines()[:1]
-                raise InputError(
-                    f"can't read pip's {path}", details=details, hint=_IGNORE
-                ) from None
-    sections = [parser[name] for name in ("global", "install") if parser.has_section(name)]
-    variables = {k[4:].lower(): v for k, v in os.environ.items() if k.startswith("PIP_")}
-    return {
-        key.replace("_", "-"): value
-        for source in (*sections, variables)
-        for key, value in source.items()
-        if value
+    sections: dict[str, dict[str, Setting]] = {"global": {}, "install": {}}
+    for path in filter(Path.is_file, _pip_files()):
+        parser = configparser.RawConfigParser(strict=False)
+        try:
+            parser.read_string(read_text(path))
+        except configparser.Error as error:
+            details = str(error).splitlines()[:1]
+            raise InputError(f"can't read pip's {path}", details=details, hint=_IGNORE) from None
+        for name in filter(parser.has_section, sections):
+            entries = parser[name].items()
+            sections[name] |= {k.replace("_", "-"): Setting(v, str(path)) for k, v in entries if v}
+    variables = {
+        name[4:].lower().replace("_", "-"): Setting(value, name)
+        for name, value in os.environ.items()
+        if name.startswith("PIP_") and value
     }
+    return sections["global"] | sections["install"] | variables
+
+
+def misplaced_pip_files() -> list[Path]:
+    """Where guides have people put them, and pip never looks."""
+    home = Path.home()
+    local = Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local")
+    folders = (local / "pip", home, home / "pip", home / ".pip", home / ".config/pip")
+    names = ("pip.ini", "pip.conf", "pip.ini.txt")
+    found = {folder / name for folder in folders for name in names if (folder / name).is_file()}
+    return sorted(found - set(_pip_files()))
 
 
 def _pip_files() -> Iterator[Path]:
@@ -61,24 +81,25 @@ def _pip_files() -> Iterator[Path]:
         yield Path(named)
 
 
-def condarc() -> dict[str, Any]:
+def condarc() -> dict[str, Setting]:
     """The keys that say where channels and environments are. Later files win."""
     home = Path.home()
     files = [Path("/etc/conda/.condarc"), home / ".config/conda/.condarc", home / ".conda/.condarc"]
     files += [home / ".condarc", *map(Path, filter(None, [os.environ.get("CONDARC")]))]
-    shapes = {
-        "channel_alias": str,
-        "custom_channels": dict,
-        "default_channels": list,
-        "envs_dirs": list,
-    }
-    merged: dict[str, Any] = {}
+    shapes: dict[str, type] = {"channel_alias": str, "ssl_verify": str}
+    shapes |= dict.fromkeys(("custom_channels", "mirrored_channels", "proxy_servers"), dict)
+    shapes |= dict.fromkeys(("default_channels", "envs_dirs"), list)
+    merged: dict[str, Setting] = {}
     for path in filter(Path.is_file, files):
         try:
             content = yaml.load(read_text(path), yaml.BaseLoader) or {}
-            merged |= {k: v for k, v in content.items() if isinstance(v, shapes.get(k, ()))}
+            merged |= {
+                k: Setting(v, str(path))
+                for k, v in content.items()
+                if isinstance(v, shapes.get(k, ()))
+            }
         except (yaml.YAMLError, AttributeError):
             raise InputError(f"conda's {path} isn't valid YAML", hint=_IGNORE) from None
     if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
-        merged["channel_alias"] = alias
+        merged["channel_alias"] = Setting(alias, "CONDA_CHANNEL_ALIAS")
     return merged

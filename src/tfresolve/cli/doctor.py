@@ -1,6 +1,7 @@
 """`tfresolve doctor`."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from tfresolve.cli import console, survey
+from tfresolve.cli import configuration, console, survey
 from tfresolve.computer import Computer
 from tfresolve.doctor.active import Active, examine
 from tfresolve.doctor.prescription import prescribe
@@ -18,8 +19,11 @@ from tfresolve.inputs import text
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge.messages import diagnose
 from tfresolve.payload import find_cuda
+from tfresolve.sources.addresses import without_secrets
 
 LARGEST_LOG = 32 << 20
+
+_PIP_SETTINGS = ("cert", "default-timeout", "index-url", "proxy", "timeout", "trusted-host")
 
 
 @click.command("doctor")
@@ -60,15 +64,32 @@ def _describe_machine(as_json: bool) -> None:
                 "machine": asdict(computer),
                 "toolkits": [asdict(toolkit) for toolkit in toolkits],
                 "active": active and asdict(active),
+                "settings": [
+                    dict(zip(("name", "value", "origin"), s, strict=True)) for s in _settings()
+                ],
+                "misplaced": list(map(str, configuration.misplaced_pip_files())),
                 "suggestion": asdict(prescription),
             }
         )
         return
-    for line in console.columns([*_machine_rows(computer, toolkits), *_active_rows(active)]):
+    rows = [("Setting", f"{name} = {value}, from {origin}") for name, value, origin in _settings()]
+    rows += [("Ignored", f"pip never reads {path}") for path in configuration.misplaced_pip_files()]
+    for line in console.columns([*_machine_rows(computer, toolkits), *rows, *_active_rows(active)]):
         console.show(line)
     for finding in active.findings if active else ():
         console.show_finding(finding, "  ")
     console.show(f"\nLock for this machine with `{prescription.command}`: {prescription.remark}.")
+
+
+def _settings() -> Iterator[tuple[str, str, str]]:
+    """Those that steer tfresolve's downloads."""
+    pip = {k: v for k, v in configuration.pip_settings().items() if k in _PIP_SETTINGS}
+    for name, setting in (pip | configuration.condarc()).items():
+        value = re.sub(r"[^\s/@']+:[^\s/@]+@", "", without_secrets(str(setting.value)))
+        yield name, " ".join(value.split()), setting.origin
+    for name in sorted(os.environ):
+        if re.fullmatch(r"(https?|no)_proxy|requests_ca_bundle|ssl_cert_file", name.lower()):
+            yield name, without_secrets(os.environ[name]).rpartition("@")[2], "the environment"
 
 
 def _machine_rows(computer: Computer, toolkits: list[Toolkit]) -> Iterator[tuple[str, str]]:

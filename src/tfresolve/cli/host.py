@@ -61,7 +61,7 @@ def named_prefix(name: str) -> Path:
     listed = [folder for value in variables for folder in value.split(os.pathsep) if folder]
     chosen = [
         Path(os.path.expandvars(folder)).expanduser()
-        for folder in (*listed, *configuration.condarc().get("envs_dirs", ()))
+        for folder in (*listed, *configuration.values(configuration.condarc()).get("envs_dirs", ()))
     ]
     roots = [
         Path(os.environ[key]).parents[1]

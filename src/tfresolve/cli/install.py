@@ -16,11 +16,17 @@ from tfresolve.install.prefix import install
 @click.command("install")
 @places.lock_argument
 @places.prefix_option
+@places.bundles_option
 @click.option("--name", metavar="ENV", help="Put it where `conda activate ENV` finds it.")
 @network_options
 @console.json_option
 def command(
-    reference: str | None, prefix: Path | None, name: str | None, network: Network, as_json: bool
+    reference: str | None,
+    prefix: Path | None,
+    bundles: tuple[Path, ...],
+    name: str | None,
+    network: Network,
+    as_json: bool,
 ) -> None:
     """Create a lock's environment, or bring it in line with the lock.
 
@@ -31,7 +37,7 @@ def command(
     chosen = prefix if name is None else host.named_prefix(name)
     lock, place, environment = places.local_lock(reference, chosen)
     places.warn_of_shortfalls(lock)
-    with places.sources_of(lock, place, network) as sources, bars.progress() as progress:
+    with places.sources_of(lock, place, network, bundles) as sources, bars.progress() as progress:
         changes = install(lock, environment, sources, progress)
     title = None
     if lock.request.jupyter:

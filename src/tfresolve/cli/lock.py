@@ -1,5 +1,6 @@
 """`tfresolve lock`."""
 
+import os
 import typing
 from dataclasses import replace
 from pathlib import Path
@@ -74,9 +75,11 @@ def command(output: Path, network: Network, as_json: bool, **given: Any) -> None
     network.note_unused_indexes()
     locks: list[Lock] = []
     addresses: dict[Package, str] = {}
+    mirrored = False
     for job in _jobs(given):
         gathered = _gather(job, output, network)
-        settings = network.settings(gathered.index_url, gathered.logins)
+        settings = network.settings(gathered.index_url, gathered.logins, gathered.trusted_hosts)
+        mirrored |= bool(settings.index_url or settings.channel_urls or settings.channel_alias)
         with Sources(settings, gathered.request) as sources, bars.progress() as progress:
             progress.stage("resolving")
             sources.metadata.build = Builder(sources).of_sdist if job["allow_build"] else None
@@ -85,6 +88,8 @@ def command(output: Path, network: Network, as_json: bool, **given: Any) -> None
                 packages: list[Package] = [*lock.conda, *lock.pip]
                 addresses |= {p: _public(sources.url_of(p)) for p in packages}
     folder.write(locks, output, addresses.__getitem__)
+    if mirrored:
+        console.note("conda-lock.yml has your mirror's addresses; the other two files have none")
     for line in summary.changes(locks):
         console.say(line)
     for warning in dict.fromkeys(warning for lock in locks for warning in lock.warnings):
@@ -151,7 +156,7 @@ def _gather(job: dict[str, Any], output: Path, network: Network) -> gather.Gathe
     )
     with Sources(network.settings()) as sources:
         build = Builder(sources).requires_of if job["allow_build"] else None
-        gathered = gather.gather(flags, job["files"], build)
+        gathered = gather.gather(flags, job["files"], build, os.environ)
     for note in gathered.notes:
         console.note(note)
     request = gathered.request

@@ -13,7 +13,7 @@ import click
 from tfresolve.cli import console
 from tfresolve.errors import Error, SourceError
 
-COMMANDS = ("lock", "install", "run", "verify", "doctor", "why", "matrix", "init")
+COMMANDS = ("lock", "install", "run", "verify", "doctor", "why", "matrix", "fetch", "init", "cache")
 
 
 class _Commands(click.Group):

@@ -2,26 +2,32 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import click
 
 from tfresolve.cli import configuration, console, host
+from tfresolve.errors import InputError
 from tfresolve.inputs import options
+from tfresolve.knowledge.mirrors import Mirror, named_mirrors
 from tfresolve.request import DEFAULT_CHANNEL
 from tfresolve.sources.settings import Settings
 
 _OPTIONS = (
     click.option(
-        "--index-url", metavar="URL", default="", help="An index that stands in for PyPI."
+        "--mirror", metavar="NAME|URL", default="", help="A mirror of PyPI, such as tuna."
     ),
+    click.option("--index-url", metavar="URL", default="", help="The same as --mirror URL."),
+    click.option("--conda-mirror", metavar="URL", default="", help="A mirror of conda-forge."),
     click.option(
-        "--conda-mirror",
-        metavar="URL",
-        default="",
-        help="A channel that stands in for conda-forge.",
+        "--trusted-host",
+        metavar="HOST",
+        multiple=True,
+        help="Allow plain HTTP or an unchecked certificate there. Repeatable.",
     ),
     click.option("--offline", is_flag=True, help="Use only the cache."),
     click.option("--no-config", is_flag=True, help="Ignore pip's and conda's settings."),
@@ -30,51 +36,112 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class Network:
-    index_url: str
-    conda_mirror: str
-    offline: bool
-    no_config: bool
+    mirror: str = ""
+    index_url: str = ""
+    conda_mirror: str = ""
+    trusted_host: tuple[str, ...] = ()
+    offline: bool = False
+    no_config: bool = False
 
-    def settings(self, files_index: str = "", logins: tuple[str, ...] = ()) -> Settings:
+    def settings(
+        self,
+        files_index: str = "",
+        logins: Sequence[str] = (),
+        trusted: Sequence[str] = (),
+        bundles: Sequence[Path] = (),
+    ) -> Settings:
         """A flag beats an input file, which beats the user's settings."""
-        pip = {} if self.no_config else configuration.pip_settings()
-        conda = {} if self.no_config else configuration.condarc()
-        custom = conda.get("custom_channels", {})
-        mirrors = {name: f"{str(parent).rstrip('/')}/{name}" for name, parent in custom.items()}
-        for url in map(str, conda.get("default_channels", ())):
-            mirrors["/".join(url.rstrip("/").split("/")[-2:])] = url
-        if self.conda_mirror:
-            mirrors[DEFAULT_CHANNEL] = options.address("--conda-mirror", self.conda_mirror)
-        variables = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"))
-        ca_bundle = next(filter(None, (*variables, pip.get("cert"))), "")
-        if ca_bundle:
-            os.environ["SSL_CERT_FILE"] = ca_bundle  # The only setting that py-rattler reads.
-        index_url = self.index_url or files_index or pip.get("index-url", "")
+        pip, conda = self._pip, self._conda
+        index_url = self.index_url or self._mirror.pypi or files_index or pip.get("index-url", "")
+        verify = str(conda.get("ssl_verify", "true"))
+        variables = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"))
+        condas_bundle = verify if verify.lower() not in ("true", "false", "truststore") else ""
+        ca_bundle = next(filter(None, (pip.get("cert"), condas_bundle, *variables)), "")
+        _tell_rattler(ca_bundle, pip.get("proxy", ""), conda.get("proxy_servers", {}))
+        # Addresses in the user's settings bring no package, but may hold a lock's passwords.
+        known = f"{pip.get('extra-index-url', '')} {os.environ.get('TFRESOLVE_LOGINS', '')}".split()
         return Settings(
             cache_dir=host.cache_dir(),
             offline=self.offline,
             index_url=options.address("--index-url", index_url),
             channel_alias=options.address("conda's channel_alias", conda.get("channel_alias", "")),
-            channel_urls=mirrors,
-            logins=logins,
-            ca_bundle=ca_bundle,
+            channel_urls=self._channel_urls,
+            logins=tuple(url.rstrip("/") for url in (*known, *logins)),
+            ca_bundle=os.environ["SSL_CERT_FILE"] if ca_bundle else "",
+            trusted_hosts=(*self.trusted_host, *trusted, *pip.get("trusted-host", "").split()),
+            timeout=_seconds(pip.get("timeout") or pip.get("default-timeout")),
+            bundles=tuple(folder.resolve() for folder in bundles),
         )
 
     def note_unused_indexes(self) -> None:
-        if not self.no_config and configuration.pip_settings().get("extra-index-url"):
+        if self._pip.get("extra-index-url"):
             console.note(
                 "the extra indexes in pip's settings are left out; name one with --extra-index-url"
             )
+
+    @cached_property
+    def _pip(self) -> dict[str, str]:
+        return {} if self.no_config else configuration.values(configuration.pip_settings())
+
+    @cached_property
+    def _conda(self) -> dict[str, Any]:
+        return {} if self.no_config else configuration.values(configuration.condarc())
+
+    @cached_property
+    def _mirror(self) -> Mirror:
+        if not self.mirror or "://" in self.mirror:
+            return Mirror(options.address("--mirror", self.mirror))
+        known = named_mirrors()
+        if self.mirror.lower() not in known:
+            raise InputError(
+                f"there is no mirror called {self.mirror}",
+                hint=f"choose from {', '.join(known)}, or give its address",
+            )
+        return known[self.mirror.lower()]
+
+    @cached_property
+    def _channel_urls(self) -> dict[str, str]:
+        conda = self._conda
+        urls = {n: f"{str(p).rstrip('/')}/{n}" for n, p in conda.get("custom_channels", {}).items()}
+        urls |= {n: str(own[0]) for n, own in conda.get("mirrored_channels", {}).items() if own}
+        for url in map(str, conda.get("default_channels", ())):
+            urls["/".join(url.rstrip("/").split("/")[-2:])] = url
+        if mirror := self.conda_mirror or self._mirror.conda:
+            urls[DEFAULT_CHANNEL] = options.address("--conda-mirror", mirror)
+        covered = DEFAULT_CHANNEL in urls or "channel_alias" in conda
+        if self.mirror and "://" not in self.mirror and not covered:
+            other = next(m.conda for m in named_mirrors().values() if m.conda)
+            console.note(f"{self.mirror} mirrors only PyPI; for conda add --conda-mirror {other}")
+        return urls
+
+
+def _tell_rattler(ca_bundle: str, pips_proxy: str, condas_proxies: Mapping[str, Any]) -> None:
+    """py-rattler reads only variables, and requests honours the same ones."""
+    if ca_bundle:
+        os.environ["SSL_CERT_FILE"] = str(Path(ca_bundle).expanduser())
+    for scheme in ("http", "https"):
+        if proxy := pips_proxy or condas_proxies.get(scheme):
+            address = proxy if "://" in proxy else f"http://{proxy}"
+            os.environ.update({f"{scheme}_proxy": address, f"{scheme.upper()}_PROXY": address})
+
+
+def _seconds(text: str | None) -> float:
+    try:
+        return min(max(float(text or Settings.timeout), 0.1), 3600)
+    except ValueError:
+        raise InputError(
+            f"pip's timeout setting, {text!r}, isn't a number",
+            hint="correct it, or pass --no-config",
+        ) from None
 
 
 def network_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options, and passes them on as one argument, `network`."""
 
     @functools.wraps(command)
-    def bundled(
-        index_url: str, conda_mirror: str, offline: bool, no_config: bool, **rest: Any
-    ) -> Any:
-        return command(network=Network(index_url, conda_mirror, offline, no_config), **rest)
+    def bundled(**given: Any) -> Any:
+        network = Network(**{name: given.pop(name) for name in Network.__dataclass_fields__})
+        return command(network=network, **given)
 
     for option in reversed(_OPTIONS):
         bundled = option(bundled)

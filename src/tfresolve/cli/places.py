@@ -1,6 +1,7 @@
 """From a command's arguments to a lock, its environment and its sources."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,14 @@ from tfresolve.sources.session import Sources
 lock_argument = click.argument("reference", metavar="[LOCK]", required=False)
 prefix_option = click.option(
     "--prefix", metavar="DIR", type=Path, help="The environment's folder. Default: in the cache."
+)
+bundles_option = click.option(
+    "--find-links",
+    "bundles",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Take the files from what `fetch` wrote. Repeatable.",
 )
 
 
@@ -46,6 +55,6 @@ def warn_of_shortfalls(lock: Lock) -> None:
         console.note("`tfresolve lock --this-machine` chooses a stack that does")
 
 
-def sources_of(lock: Lock, place: Path, network: Network) -> Sources:
-    settings = replace(network.settings(), project_dir=place / lock.request.root)
+def sources_of(lock: Lock, place: Path, network: Network, bundles: Sequence[Path]) -> Sources:
+    settings = replace(network.settings(bundles=bundles), project_dir=place / lock.request.root)
     return Sources(settings, lock.request)

@@ -37,9 +37,16 @@ class _Run(click.Command):
 @click.command("run", cls=_Run)
 @places.lock_argument
 @places.prefix_option
+@places.bundles_option
 @click.option("--force", is_flag=True, help="Run even on a card that is known to compute wrongly.")
 @network_options
-def command(reference: str | None, prefix: Path | None, force: bool, network: Network) -> NoReturn:
+def command(
+    reference: str | None,
+    prefix: Path | None,
+    bundles: tuple[Path, ...],
+    force: bool,
+    network: Network,
+) -> NoReturn:
     """Run a command in a lock's environment, installing it first if need be."""
     program: list[str] = click.get_current_context().meta["program"]
     if not program:
@@ -53,7 +60,10 @@ def command(reference: str | None, prefix: Path | None, force: bool, network: Ne
         )
     if not is_current(lock, environment.prefix):
         places.warn_of_shortfalls(lock)
-        with places.sources_of(lock, place, network) as sources, bars.progress() as progress:
+        with (
+            places.sources_of(lock, place, network, bundles) as sources,
+            bars.progress() as progress,
+        ):
             install(lock, environment, sources, progress)
     variables = environment.variables()
     executable = shutil.which(program[0], path=variables["PATH"])

@@ -21,6 +21,7 @@ _INDENT = " " * 11
 @click.command("verify")
 @click.argument("references", metavar="[LOCK]...", nargs=-1)
 @places.prefix_option
+@places.bundles_option
 @click.option("--allow-no-gpu", is_flag=True, help="Without a GPU, leave out what needs one.")
 @click.option("--wine", "use_wine", is_flag=True, help="On Linux, run win-64 locks under Wine.")
 @click.option(
@@ -42,6 +43,7 @@ _INDENT = " " * 11
 def command(
     references: tuple[str, ...],
     prefix: Path | None,
+    bundles: tuple[Path, ...],
     allow_no_gpu: bool,
     use_wine: bool,
     time_limit: int,
@@ -69,7 +71,10 @@ def command(
             environment = places.environment_of(lock, place, prefix)
             if lock.platform != computer.platform:
                 environment = wine.under_wine(environment, wine_program)
-            with places.sources_of(lock, place, network) as sources, bars.progress() as progress:
+            with (
+                places.sources_of(lock, place, network, bundles) as sources,
+                bars.progress() as progress,
+            ):
                 reports.append(steps.verify(lock, environment, sources, progress, options))
         else:
             reason = f"it is for {lock.platform}, and this machine is {computer.platform}"

@@ -1,6 +1,6 @@
 """What one input says, and checking each spec as it comes in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +26,9 @@ class Declared:
     find_links: list[str] = field(default_factory=list)
     logins: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
+    trusted_hosts: list[str] = field(default_factory=list)
+    environ: Mapping[str, str] = field(default_factory=dict)
+    """For the `${NAME}` with which files keep passwords out of addresses."""
     jupyter: bool = False
     notes: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)

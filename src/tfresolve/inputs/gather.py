@@ -3,7 +3,7 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -43,6 +43,7 @@ class Gathered:
     """One that a file names. It stands in for PyPI, so it is no part of the request."""
     logins: tuple[str, ...]
     """The request's sources as they were written, credentials included."""
+    trusted_hosts: tuple[str, ...]
     notes: tuple[str, ...]
 
 
@@ -64,10 +65,13 @@ def _is_an_input(path: Path) -> bool:
 
 
 def gather(
-    flags: Request, files: Sequence[Path], build: Callable[[Path], Sequence[str]] | None = None
+    flags: Request,
+    files: Sequence[Path],
+    build: Callable[[Path], Sequence[str]] | None = None,
+    environ: Mapping[str, str] | None = None,
 ) -> Gathered:
     """`flags` holds specs as they were typed, and no channel unless a flag names one."""
-    declared = Declared(build=build)
+    declared = Declared(build=build, environ=environ or {})
     for path in files:
         _read(path, declared)
     Reader(declared, ()).lines((spec.text, spec.origin) for spec in flags.pip)
@@ -96,6 +100,7 @@ def gather(
         request,
         options.address("--index-url", declared.index_url),
         tuple(source.rstrip("/") for source in sources if "://" in source),
+        tuple(declared.trusted_hosts),
         (*declared.notes, *_age_notes(request, files)),
     )
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 from tfresolve.errors import InputError
 from tfresolve.inputs import direct, projects
@@ -12,6 +13,7 @@ from tfresolve.inputs.text import label, read_text
 from tfresolve.sources.addresses import without_secrets
 
 _COMMENT = re.compile(r"(^|\s)#.*")
+_LOGIN = re.compile(r"://[^/\s]*@")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s--(hash|global-option|install-option|config-settings)\b.*")
 # pip rejects these, but they have only one meaning: conda's single `=`, and `~=4`.
@@ -22,7 +24,7 @@ _SLIPS = (
 _WITHOUT_EFFECT = {
     *("--allow-all-external", "--allow-external", "--allow-unverified", "--no-binary"),
     *("--no-cache-dir", "--no-deps", "--no-index", "--only-binary", "--pre", "--prefer-binary"),
-    *("--require-hashes", "--trusted-host", "--upgrade", "--use-feature", "-U"),
+    *("--require-hashes", "--upgrade", "--use-feature", "-U"),
 }
 
 
@@ -43,6 +45,7 @@ class Reader:
 
     def line(self, line: str, origin: str) -> None:
         line = _TRAILING_OPTIONS.sub("", line).strip()
+        line = _LOGIN.sub(lambda login: self._expanded(login[0], origin), line)
         if option := _OPTION.fullmatch(line):
             self._option(option[1], option[2].strip("'\""), origin)
         elif direct.is_direct(line):
@@ -52,6 +55,17 @@ class Reader:
             for slip, meant in _SLIPS:
                 line = slip.sub(meant, line)
             specs.append(pip_spec(line, origin))
+
+    def _expanded(self, login: str, origin: str) -> str:
+        """Only in the part of an address that is never recorded."""
+
+        def value(variable: re.Match[str]) -> str:
+            if variable[1] not in self._into.environ:
+                message = located(origin, f"the variable {variable[1]} isn't set")
+                raise InputError(message, hint="set it, and lock again")
+            return quote(self._into.environ[variable[1]], safe=":")
+
+        return re.sub(r"\$\{(\w+)\}", value, login)
 
     def _direct(self, line: str, origin: str) -> None:
         folder = direct.read(line, origin, self._folder, self._into)
@@ -77,6 +91,8 @@ class Reader:
             self._into.find_links.append(
                 value if "://" in value else os.fspath(self._folder / value)
             )
+        elif name == "--trusted-host":
+            self._into.trusted_hosts.append(value)
         elif name in _WITHOUT_EFFECT:
             self._into.change("ignored, as they have no effect on a lock", name)
         else:

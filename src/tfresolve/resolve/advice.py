@@ -26,6 +26,9 @@ _GAVE_UP = "not every older release was tried; pinning the packages above narrow
 def refusal(obstacle: Obstacle, scope: Scope) -> NoSolution:
     can_relax = not scope.request.relax and pins_in(obstacle, scope.request)
     relax = "let --relax loosen the fewest pins" if can_relax else ""
+    lacks = re.search("no release|no such release|no package called", str(obstacle))
+    if lacks and scope.sources.index.is_mirror:
+        obstacle.details += (f"{scope.sources.index.address()} is a mirror, and may lag behind",)
     hints = [hint for hint in (_checked_change(obstacle, scope), obstacle.hint, relax) if hint]
     return NoSolution(
         obstacle.message,

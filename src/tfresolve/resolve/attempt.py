@@ -47,14 +47,21 @@ class Solution:
 class Attempt:
     """With no stack, it shows whether the rest of the request works whatever the TensorFlow."""
 
-    def __init__(self, scope: Scope, target: Target, stack: Stack | None, lenient: bool) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        target: Target,
+        stack: Stack | None,
+        lenient: bool,
+        unpaired: Collection[str] = (),
+    ) -> None:
         self._scope = scope
         self._target = target
         self._stack = stack
         self._lenient = lenient
         self._subject = str(stack or f"Python {target.python_minor} on {target.platform.name}")
         self._wishes = wishes = scope.wishes(target)
-        self._limits = Limits(wishes, target, stack.release if stack else None, lenient)
+        self._limits = Limits(wishes, target, stack.release if stack else None, unpaired)
         dated = bool(scope.request.as_of)
         self._proven = dict(bounds.proven_versions(stack.release)) if stack and not dated else {}
         for need in (*wishes.pip, *wishes.limits):

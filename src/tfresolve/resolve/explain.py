@@ -30,7 +30,7 @@ def unmet(needs: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
     pins = [need for need in culprits if need.knob]
     unreadable = any("locking runs no code" in line for line in conclusion)
     wanted = f"{name}{pins[0].specifier}" if pins else name
-    return Obstacle(
+    obstacle = Obstacle(
         f"no version of {name} fits {subject}",
         [*map(str, chain), *conclusion],
         knobs=knobs_of([*culprits, *chain]),
@@ -40,6 +40,8 @@ def unmet(needs: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
         soft=any(need.soft for need in culprits)
         and any(is_pin(n.specifier) for n in culprits if not n.soft),
     )
+    obstacle.package = name
+    return obstacle
 
 
 def _culprits(needs: Sequence[Need], catalog: Catalog) -> tuple[list[Need], list[str]]:

@@ -1,6 +1,6 @@
 """The limits that come from `constraints/`, and how they meet the user's pins and overrides."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
@@ -16,15 +16,22 @@ NOTHING = SpecifierSet("<0.dev0")
 
 
 class Limits:
-    """For one TensorFlow release on one target. With None, what holds for any release."""
+    """For one TensorFlow release on one target. With None, what holds for any release.
+
+    `unpaired` are the companions that a pin takes out of step with TensorFlow.
+    """
 
     def __init__(
-        self, wishes: Wishes, target: Target, tensorflow: Version | None, lenient: bool
+        self,
+        wishes: Wishes,
+        target: Target,
+        tensorflow: Version | None,
+        unpaired: Collection[str] = (),
     ) -> None:
         self._wishes = wishes
         self._target = target
         self._tensorflow = tensorflow
-        self._lenient = lenient
+        self._unpaired = unpaired
         self.providers: dict[str, str] = {}
         """For distributions that write the same module: the one that stands for each."""
         for need in wishes.pip:
@@ -69,12 +76,8 @@ class Limits:
         asked = (*self._wishes.pip, *self._wishes.limits)
         for need, breaks in self._known(name, version):
             pins = [a.specifier for a in asked if a.name == need.name and is_pin(a.specifier)]
-            yields = breaks == "feature" or (breaks == "pairing" and self._lenient)
-            # Another companion may pin it too, as tf-agents does tensorflow-probability.
-            is_indirect = breaks == "pairing" and need.name not in {a.name for a in asked}
-            if yields and is_indirect and need.name not in bounds.proven_versions(version):
-                continue
-            if not (yields and pins and not overlap(need.specifier, *pins)):
+            beaten = breaks == "feature" and pins and not overlap(need.specifier, *pins)
+            if not beaten and not (breaks == "pairing" and need.name in self._unpaired):
                 yield need
 
     def _known(self, name: str, version: Version) -> Iterator[tuple[Need, str]]:

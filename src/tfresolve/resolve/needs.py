@@ -77,6 +77,8 @@ class Obstacle(NoSolution):
         super().__init__(message, details=dict.fromkeys(details), hint=hint)
         self.knobs = tuple(dict.fromkeys(knobs))
         self.soft = soft
+        self.package = ""
+        """The one that no version fits, if that is the trouble."""
         self.proven = True
         """False where the solver gave up before it had tried everything."""
 

@@ -119,7 +119,7 @@ def build_tools(metadata: Metadata, sdist: str, finder: Finder) -> list[PipPacka
     # Before 70.1 setuptools builds no wheel without `wheel`, and leaves it to the installer to ask.
     roots += [need_of(tools.install_tools()["wheel"], who)]
     wheels = Finder(finder.sources, finder.target, wheels_only=True)
-    catalog = Catalog(wheels, Limits(NO_WISHES, finder.target, None, lenient=True), roots)
+    catalog = Catalog(wheels, Limits(NO_WISHES, finder.target, None), roots)
     try:
         solved = pip_solver.solve(roots, catalog)
     except Clash as clash:

@@ -51,6 +51,7 @@ class Search:
         self._patience = Patience(BRIEF_PATIENCE) if brief else Patience()
         self._failures: list[_Failure] = []
         self._unsolved: Counter[str] = Counter()
+        self._unpaired: set[str] = set()
         self._doubting = False
         self._upcoming: Sequence[Version] = ()
         self._read_wheels_ahead: Memo[Version, None] = Memo(self._start_reading_wheels)
@@ -62,6 +63,7 @@ class Search:
         for lenient in (False, True):
             if lenient and not any(failure.obstacle.soft for failure in self._failures):
                 break
+            self._unpaired = {f.obstacle.package for f in self._failures if f.obstacle.soft}
             self._failures, self._unsolved = [], Counter()
             for position, release in enumerate(releases):
                 self._upcoming = releases[position + 1 : position + 5]
@@ -114,7 +116,7 @@ class Search:
         # After one failure, learn whether the release matters: if not, a hundred can be skipped.
         if self._doubting and (anyway := self._without_tensorflow(stack.target)):
             raise anyway
-        attempt = Attempt(self._scope, stack.target, stack, lenient)
+        attempt = Attempt(self._scope, stack.target, stack, lenient, self._unpaired)
         try:
             attempt.check(thorough=self._doubting)
             self._check_budget(stack)

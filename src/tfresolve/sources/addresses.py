@@ -1,7 +1,10 @@
 """Addresses, and keeping their secrets out of files and messages."""
 
 import re
+from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
+
+from tfresolve.errors import SourceError
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _CONDA_TOKEN = re.compile(r"(://[^/\s]+)/t/[^/\s]+(?=/)")
@@ -24,6 +27,22 @@ def login_of(url: str) -> tuple[str, str] | None:
 def origin_of(url: str) -> str:
     parts = urlsplit(without_login(url))
     return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_among(url: str, hosts: Iterable[str]) -> bool:
+    parts = urlsplit(without_login(url))
+    return any(host.lower() in (parts.hostname, parts.netloc.lower()) for host in hosts)
+
+
+def check_transport(url: str, trusted_hosts: Iterable[str]) -> None:
+    """Over plain HTTP anyone on the way could put other hashes into a lock."""
+    host = urlsplit(url).hostname or ""
+    is_loopback = re.fullmatch(r"localhost|::1|127(\.\d+){3}", host)
+    if url.startswith("http:") and not is_loopback and not is_among(url, trusted_hosts):
+        raise SourceError(
+            f"{without_secrets(url)} is plain HTTP",
+            hint=f"use https://, or allow it with --trusted-host {host}",
+        )
 
 
 def is_address(text: str) -> bool:

@@ -42,6 +42,12 @@ class Cache:
     def environments(self) -> Path:
         return self.root / "envs"
 
+    @property
+    def refetchable(self) -> list[Path]:
+        """By name, since the cache may be in a folder that has other things in it."""
+        names = ("built", "facts", "files", "git", "pages", "repodata", "unpacked")
+        return [self.root / name for name in names]
+
     def recall(self, kind: str, key: str) -> Any:
         """A fact about one file, or None. Files never change, so it never goes stale."""
         try:

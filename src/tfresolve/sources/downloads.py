@@ -11,12 +11,10 @@ from tfresolve.errors import SourceError
 from tfresolve.files import replacing
 from tfresolve.sources.addresses import without_secrets
 from tfresolve.sources.cache import Cache
-from tfresolve.sources.http import ConnectionLost, Http
+from tfresolve.sources.http import Http
 
 OnBytes = Callable[[int, int | None], None]
 """Told how many bytes have arrived, and of how many if that is known."""
-
-ATTEMPTS = 4
 
 
 def sha256_of(path: Path) -> str:
@@ -77,14 +75,15 @@ class Downloads:
         return sha256
 
     def _stream(self, url: str, path: Path, on_bytes: OnBytes | None) -> str:
-        with path.open("wb") as out:
-            for attempt in range(1, ATTEMPTS + 1):
-                try:
-                    self._append(url, out, on_bytes)
-                    break
-                except ConnectionLost:
-                    if attempt == ATTEMPTS:
-                        raise
+        try:
+            with path.open("wb") as out:
+                self._http.persistently(lambda: self._append(url, out, on_bytes))
+        except OSError as error:
+            raise SourceError(
+                f"can't save {without_secrets(url)} in {self._cache.root}",
+                details=[error.strerror or str(error)],
+                hint="make room with `tfresolve cache prune`, or move it with TFRESOLVE_CACHE_DIR",
+            ) from None
         return sha256_of(path)
 
     def _append(self, url: str, out: BinaryIO, on_bytes: OnBytes | None) -> None:

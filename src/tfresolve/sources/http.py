@@ -3,11 +3,12 @@
 import io
 import ssl
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -16,13 +17,32 @@ import urllib3
 from requests.adapters import BaseAdapter, HTTPAdapter
 
 from tfresolve.errors import SourceError
-from tfresolve.sources.addresses import login_of, origin_of, without_login, without_secrets
+from tfresolve.sources.addresses import (
+    check_transport,
+    is_among,
+    login_of,
+    origin_of,
+    without_login,
+    without_secrets,
+)
 from tfresolve.sources.settings import Settings
 
 CONNECTIONS = 12
-TIMEOUT = (10, 60)
+ATTEMPTS = 4
 
-_RETRY = urllib3.Retry(
+T = TypeVar("T")
+
+
+class _Retry(urllib3.Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        """A server may ask for hours, or for nonsense; an error is more use then."""
+        try:
+            return min(super().parse_retry_after(retry_after), 60)
+        except urllib3.exceptions.InvalidHeader:
+            return 1
+
+
+_RETRY = _Retry(
     total=4,
     connect=2,
     read=2,
@@ -43,7 +63,7 @@ class Http:
         self.offline = settings.offline
         self._logins = {
             origin_of(url): login
-            for url in (settings.index_url, *settings.channel_urls.values(), *settings.logins)
+            for url in (*settings.logins, settings.index_url, *settings.channel_urls.values())
             if (login := login_of(url))
         }
         self._closed = threading.Event()
@@ -61,16 +81,19 @@ class Http:
         shown = without_secrets(url)
         if self.offline and not url.startswith("file:"):
             raise SourceError(f"{shown} isn't in the cache", hint="run this once without --offline")
+        check_transport(url, self._settings.trusted_hosts)
+        timeout = (min(10, self._settings.timeout), self._settings.timeout)
         with self._starting:
             session = self._session
         login = login_of(url) or self._logins.get(origin_of(url))
         try:
             response = session.get(
-                without_login(url), headers=headers, auth=login, stream=True, timeout=TIMEOUT
+                without_login(url), headers=headers, auth=login, stream=True, timeout=timeout
             )
         except requests.RequestException as error:
             raise _unreachable(shown, error) from None
         with response:
+            check_transport(response.url, self._settings.trusted_hosts)
             if not response.ok and response.status_code not in allow:
                 raise _refused(shown, response)
             try:
@@ -79,6 +102,13 @@ class Http:
                 raise ConnectionLost(
                     f"the transfer of {shown} broke off", details=[_cause(error)], hint="try again"
                 ) from None
+
+    def persistently(self, transfer: Callable[[], T]) -> T:
+        """urllib3 retries until an answer begins; this covers one that breaks off."""
+        for _ in range(ATTEMPTS - 1):
+            with suppress(ConnectionLost):
+                return transfer()
+        return transfer()
 
     def chunks(self, response: requests.Response) -> Iterator[bytes]:
         for chunk in response.iter_content(1 << 18):
@@ -91,7 +121,7 @@ class Http:
         session = requests.Session()
         session.headers["User-Agent"] = "tfresolve"
         session.mount("http://", HTTPAdapter(pool_maxsize=CONNECTIONS * 2, max_retries=_RETRY))
-        session.mount("https://", _TlsAdapter(self._settings.ca_bundle))
+        session.mount("https://", _TlsAdapter(self._settings))
         session.mount("file://", _FileAdapter())
         return session
 
@@ -99,9 +129,10 @@ class Http:
 class _TlsAdapter(HTTPAdapter):
     """Reads the CA bundle once. requests would for each connection, at 30 ms a time."""
 
-    def __init__(self, ca_bundle: str) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__(pool_maxsize=CONNECTIONS * 2, max_retries=_RETRY)
-        bundle = ca_bundle or requests.certs.where()  # type: ignore[attr-defined]
+        self._trusted_hosts = settings.trusted_hosts
+        bundle = settings.ca_bundle or requests.certs.where()  # type: ignore[attr-defined]
         try:
             if Path(bundle).is_dir():
                 self._context = ssl.create_default_context(capath=bundle)
@@ -117,6 +148,9 @@ class _TlsAdapter(HTTPAdapter):
     def build_connection_pool_key_attributes(
         self, request: requests.PreparedRequest, verify: Any, cert: Any = None
     ) -> Any:
+        if is_among(request.url or "", self._trusted_hosts):
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+            return super().build_connection_pool_key_attributes(request, False, cert)
         host, pool = super().build_connection_pool_key_attributes(request, True, cert)
         return host, {**pool, "ssl_context": self._context}
 

@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import json
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _ACCEPT = (
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, "
     "text/html;q=0.1"
 )
+_LOGIN_FORM = re.compile(rb"""<input[^>]+type=["']?password""", re.IGNORECASE)
 
 
 @cache
@@ -101,6 +103,10 @@ class Index:
             hint="a mirror may lag behind, so try another; if the file was withdrawn, lock again",
         )
 
+    @property
+    def is_mirror(self) -> bool:
+        return bool(self._settings.index_url)
+
     def address(self, index: str = "") -> str:
         """For messages."""
         return index or without_secrets(self._base(index))
@@ -128,7 +134,14 @@ class Index:
 
     def _answer(self, url: str) -> _Answer:
         saved = self._saved(url)
-        answer = saved if saved and self._settings.offline else self._ask(url, saved)
+        if saved and self._settings.offline:
+            return saved
+        answer = self._http.persistently(lambda: self._ask(url, saved))
+        if answer.body and _LOGIN_FORM.search(answer.body[:200_000]):
+            raise SourceError(
+                f"{without_secrets(url)} answered with a login page",
+                hint="sign in to your network, or put the index's login in its address or ~/.netrc",
+            )
         if answer != saved:
             self._save(url, answer)
         return answer

@@ -90,6 +90,9 @@ class _Ranges(RemoteFetcher):  # type: ignore[misc]
         return io.BytesIO(content), span
 
     def _get(self, span: str) -> tuple[bytes, str]:
+        return self._http.persistently(lambda: self._get_once(span))
+
+    def _get_once(self, span: str) -> tuple[bytes, str]:
         headers = {"Range": span, "Accept-Encoding": "identity"}
         with self._http.get(self._url, headers, allow=(400, 405, 416, 501)) as response:
             if response.status_code != 206 or "Content-Range" not in response.headers:

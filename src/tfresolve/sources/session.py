@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import ParamSpec, Self
 
+from tfresolve.errors import SourceError
 from tfresolve.packages import CondaPackage, Package, PipPackage
 from tfresolve.request import Request
-from tfresolve.sources.cache import Cache
+from tfresolve.sources.cache import Cache, digest
 from tfresolve.sources.conda.channels import Channels
 from tfresolve.sources.direct import Direct
-from tfresolve.sources.downloads import Downloads, OnBytes
+from tfresolve.sources.downloads import Downloads, OnBytes, sha256_of
 from tfresolve.sources.git import Git, Revision
 from tfresolve.sources.http import CONNECTIONS, Http
 from tfresolve.sources.index import Index
+from tfresolve.sources.memo import Memo
 from tfresolve.sources.metadata import MetadataReader
 from tfresolve.sources.settings import Settings
 
@@ -23,8 +27,17 @@ P = ParamSpec("P")
 _NO_REQUEST = Request(())
 
 
+def bundle_name(package: Package) -> str:
+    """A commit's archive has no name of its own, and no hash to be known by."""
+    if isinstance(package, PipPackage) and not package.sha256:
+        return f"{package.name}-{digest(package.url)[:16]}.tar.gz"
+    return package.file
+
+
 class Sources:
     def __init__(self, settings: Settings, request: Request = _NO_REQUEST) -> None:
+        self._settings = settings
+        self._sha256_of = Memo(sha256_of)
         self._http = Http(settings)
         self._pool = ThreadPoolExecutor(CONNECTIONS, "read-ahead")
         self.cache = cache = Cache(settings.cache_dir)
@@ -42,10 +55,37 @@ class Sources:
         return self.direct.address(package.url) if package.url else self.index.url_of(package)
 
     def fetch(self, package: Package, on_bytes: OnBytes | None = None) -> Path:
-        if isinstance(package, PipPackage) and package.url.startswith("git+"):
-            return self.direct.git.archive(Revision.parse(package.url))
-        return self.downloads.fetch(
-            package.file, package.sha256, lambda: self.url_of(package), on_bytes
+        if package.sha256:
+            locate = partial(self._locate, package)
+            return self.downloads.fetch(package.file, package.sha256, locate, on_bytes)
+        assert isinstance(package, PipPackage)
+        bundled = (folder / bundle_name(package) for folder in self._settings.bundles)
+        found = next(filter(Path.is_file, bundled), None)
+        return found or self.direct.git.archive(Revision.parse(package.url))
+
+    def _locate(self, package: Package) -> str:
+        folders = self._settings.bundles
+        # Under its own name first; a browser may have saved it under another.
+        named = [folder / package.file for folder in folders]
+        for path in filter(Path.is_file, chain(named, *(f.glob("*") for f in folders))):
+            if self._sha256_of(path) == package.sha256:
+                return path.as_uri()
+        is_local = isinstance(package, PipPackage) and package.url.startswith("file:")
+        if self._settings.offline and not is_local and (folders or not self._is_on_disk(package)):
+            state = "doesn't match its hash" if any(map(Path.is_file, named)) else "is missing"
+            place = f"into {folders[0]}" if folders else "into a folder for --find-links"
+            raise SourceError(
+                f"{package.file} {state}",
+                details=[f"sha256 {package.sha256}"],
+                hint=f"download that file elsewhere and put it {place}, or leave out --offline",
+            )
+        return self.url_of(package)
+
+    def _is_on_disk(self, package: Package) -> bool:
+        """Whether its source is a folder, which --offline may still read."""
+        source = package.channel if isinstance(package, CondaPackage) else package.index
+        return source.startswith("file:") or (
+            isinstance(package, PipPackage) and bool(source) and "://" not in source
         )
 
     def ahead(self, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:

@@ -20,3 +20,9 @@ class Settings:
     logins: tuple[str, ...] = ()
     """Addresses with their credentials, which the request holds without."""
     ca_bundle: str = ""
+    trusted_hosts: tuple[str, ...] = ()
+    """Each as HOST or HOST:PORT."""
+    timeout: float = 60
+    """The seconds for which a server may stay silent."""
+    bundles: tuple[Path, ...] = ()
+    """Folders in which to look for a locked file first."""

@@ -1,21 +1,28 @@
 """Solving against conda channels."""
 
 import asyncio
+import base64
 import re
 from collections.abc import Coroutine, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import rattler
 from packaging.utils import canonicalize_name
 from rattler import exceptions
+from rattler.networking.middleware import (
+    AddHeadersMiddleware,
+    AuthenticationMiddleware,
+    RetryMiddleware,
+)
 from rattler.package_streaming import PackageArchive
 
 from tfresolve.errors import SourceError
 from tfresolve.files import is_plain_name
 from tfresolve.knowledge import names, suppliers
 from tfresolve.packages import CondaPackage
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.sources.addresses import check_transport, login_of, without_login, without_secrets
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.settings import Settings
@@ -102,11 +109,30 @@ class Channels:
 
     @cached_property
     def _sources(self) -> list[rattler.Channel]:
-        return [rattler.Channel(self._base_url(name)) for name in self.names]
+        urls = [self._base_url(name) for name in self.names]
+        for url in urls:
+            check_transport(url, self._settings.trusted_hosts)
+        return [rattler.Channel(without_login(url)) for url in urls]
 
     @cached_property
     def _client(self) -> rattler.Client:
-        return rattler.Client.default_client(max_retries=2, user_agent="tfresolve")
+        # As headers: in an address, py-rattler would write a password into its cache.
+        logins = {
+            urlsplit(url).hostname: login_of(url)
+            for url in map(self._base_url, self.names)
+            if login_of(url)
+        }
+
+        def authorization(host: str, _path: str) -> dict[str, str] | None:
+            token = base64.b64encode(":".join(logins.get(host) or ()).encode()).decode()
+            return {"Authorization": f"Basic {token}"} if token else None
+
+        steps = [
+            RetryMiddleware(2),
+            AddHeadersMiddleware(authorization),
+            AuthenticationMiddleware(),
+        ]
+        return rattler.Client(steps, user_agent="tfresolve")  # type: ignore[arg-type]
 
     @cached_property
     def _gateway(self) -> rattler.Gateway:
@@ -118,7 +144,9 @@ class Channels:
 
     def _match_spec(self, text: str) -> rattler.MatchSpec:
         channel, _, rest = text.rpartition("::")
-        return rattler.MatchSpec(f"{self._base_url(channel)}::{rest}" if channel else rest)
+        return rattler.MatchSpec(
+            f"{without_login(self._base_url(channel))}::{rest}" if channel else rest
+        )
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         try:

@@ -1,0 +1,86 @@
+"""A folder with all that a lock needs, for a machine with no network."""
+
+import shlex
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from tfresolve.files import replacing, write_atomically
+from tfresolve.install.progress import Progress
+from tfresolve.install.sync import PARALLEL_DOWNLOADS
+from tfresolve.lock import truth
+from tfresolve.lock.model import Lock
+from tfresolve.packages import Package
+from tfresolve.sources.session import Sources, bundle_name
+
+_POSIX = """\
+#!/bin/sh
+# Installs {label} with stock conda and pip: sh {name} PREFIX
+set -eu
+mkdir -p "${{1:?name the folder for the environment}}"
+prefix=$(cd "$1" && pwd)
+rmdir "$prefix"
+cd "$(dirname "$0")"
+"${{CONDA_EXE:-conda}}" create --yes --offline --prefix "$prefix" {conda}
+"$prefix/bin/python" {pip} {wheels}
+{sdists}"""
+_WINDOWS = """\
+@echo off
+rem Installs {label} with stock conda and pip: {name} PREFIX
+setlocal
+if "%~1" == "" (echo name the folder for the environment & exit /b 2)
+set "PREFIX=%~f1"
+cd /d "%~dp0"
+call conda create --yes --offline --prefix "%PREFIX%" {conda} || exit /b 1
+set "PATH=%PREFIX%\\Library\\bin;%PATH%"
+"%PREFIX%\\python.exe" {pip} {wheels} || exit /b 1
+{sdists}"""
+
+
+def fetch(lock: Lock, folder: Path, sources: Sources, progress: Progress) -> list[Path]:
+    """Flat, so that a file downloaded by hand can simply be put there."""
+
+    def bring(package: Package) -> Path:
+        cached = sources.fetch(package, partial(progress.download, package.file))
+        with replacing(folder / bundle_name(package)) as scratch:
+            shutil.copyfile(cached, scratch)
+        return folder / bundle_name(package)
+
+    packages: list[Package] = [*lock.conda, *lock.pip, *lock.build_tools]
+    pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
+    try:
+        files = list(pool.map(bring, {bundle_name(p): p for p in packages}.values()))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    # Laid out as under `lockfiles`, so that several locks can share the folder.
+    write_atomically(folder / lock.label / truth.FILE_NAME, truth.render(lock).encode())
+    write_atomically(folder / script_name(lock), _script(lock))
+    return files
+
+
+def script_name(lock: Lock) -> str:
+    return f"install-{lock.name}-{lock.platform}.{'bat' if lock.target.platform.windows else 'sh'}"
+
+
+def _script(lock: Lock) -> bytes:
+    windows = lock.target.platform.windows
+    quote = '"{}"'.format if windows else shlex.quote
+    own_pip = next((package.file for package in lock.pip if package.name == "pip"), None)
+    # Where the channel has no pip for this Python, PyPI's runs from inside its wheel.
+    runner = quote(f"{own_pip}/pip") if own_pip else "-m pip"
+    pip = f"{runner} --isolated install --no-index --no-deps --find-links ."
+    wheels, sdists = (
+        " ".join(quote(f"./{bundle_name(p)}") for p in lock.pip if p.is_wheel == is_wheel)
+        for is_wheel in (True, False)
+    )
+    python = '"%PREFIX%\\python.exe"' if windows else '"$prefix/bin/python"'
+    text = (_WINDOWS if windows else _POSIX).format(
+        label=lock.label,
+        name=script_name(lock),
+        conda=" ".join(quote(f"./{package.file}") for package in lock.conda),
+        pip=pip,
+        wheels=wheels,
+        sdists=f"{python} {pip} {sdists}\n" if sdists else "",
+    )
+    return text.replace("\n", "\r\n" if windows else "\n").encode()

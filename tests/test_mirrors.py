@@ -1,0 +1,213 @@
+"""Mirrors, private sources, users' settings, and what goes wrong on the way."""
+
+import base64
+import shutil
+import ssl
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import trustme
+from world.server import Reply
+from world.sources import HERE
+
+LOGIN = "Basic " + base64.b64encode(b"me:hunter2").decode()
+PIP_FILE = "pip/pip.ini" if sys.platform == "win32" else ".pip/pip.conf"
+
+
+def configure(tmp_path, name, text):
+    path = tmp_path / "home" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def plain(*words, code=0):
+    """With no flag that the test doesn't give, in a process of its own."""
+    done = subprocess.run(
+        [sys.executable, "-m", "tfresolve", *words], capture_output=True, text=True
+    )
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def mirror_of(world, mirror):
+    mirror.uploads, mirror.archives, mirror.records = world.uploads, world.archives, world.records
+    return ["--index-url", mirror.index_url, "--conda-mirror", mirror.channel_url]
+
+
+def test_a_lock_from_a_rich_index_installs_from_a_poor_one_that_redirects(
+    world, user, installable, new_world
+):
+    installable()
+    poor, front = new_world(), new_world()
+    mirror_of(world, poor)
+    poor.json = poor.ranges = poor.hashes = False
+    for name in ("six", "tensorflow", "pip", "setuptools", "wheel"):
+        target = {"Location": f"{poor.index_url}/{name}/"}
+        front.faults[f"/simple/{name}/"] = lambda *_, target=target: Reply(302, headers=target)
+    world.requests.clear()
+    user("install", "--index-url", front.index_url, "--conda-mirror", poor.channel_url)
+    assert poor.downloads_of("files/six")
+    assert not world.requests
+
+
+def test_a_mirror_that_lags_is_called_so(world, user, installable):
+    installable()
+    del world.uploads["six-1.16.0-py2.py3-none-any.whl"]
+    assert "lag behind" in user("install", code=3).err
+    assert "lag behind" in user.refusal("tensorflow==2.16.1")
+
+
+def test_a_mirror_of_pypi_alone_says_what_to_add(folder):
+    assert "add --conda-mirror https://" in plain("lock", "--mirror", "aliyun", "--offline", code=3)
+    assert "--conda-mirror" not in plain("lock", "--mirror", "tuna", "--offline", code=3)
+    assert "choose from aliyun" in plain("lock", "--mirror", "ali", code=2)
+
+
+def test_https_takes_the_certificate_from_pips_settings(world, installable, new_world, tmp_path):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    secure = mirror_of(world, new_world(context))
+    assert "REQUESTS_CA_BUNDLE" in plain("lock", *secure, code=3)
+    plain("lock", *secure[:2], "--conda-mirror", world.channel_url, "--trusted-host", "127.0.0.1")
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    configure(
+        tmp_path, PIP_FILE, f"[global]\ncert = absent\n[install]\ncert = {tmp_path / 'ca.pem'}\n"
+    )
+    assert "conda-lock.yml has your mirror's" in plain("lock", *secure)
+
+
+def test_plain_http_needs_trust_and_goes_through_pips_proxy(world, installable, tmp_path):
+    configure(tmp_path, PIP_FILE, f"[global]\nproxy = {world.url}\n")
+    far = [
+        "--mirror",
+        "http://mirror.invalid/simple",
+        "--conda-mirror",
+        "http://mirror.invalid/channel",
+    ]
+    assert "--trusted-host mirror.invalid" in plain("lock", *far, code=3)
+    assert not world.requests
+    plain("lock", *far, "--trusted-host", "mirror.invalid")
+
+
+def test_doctor_shows_where_settings_come_from_and_hides_passwords(folder, tmp_path, monkeypatch):
+    configure(tmp_path, PIP_FILE, "[global]\nindex-url = https://me:hunter2@lab.example/simple\n")
+    configure(tmp_path, "AppData/Local/pip/pip.ini", "[global]\n")
+    monkeypatch.delenv("LOCALAPPDATA", raising=False)
+    monkeypatch.setenv("PIP_PROXY", "me:hunter2@proxy.example:3128")
+    out = plain("doctor")
+    assert f"index-url = https://lab.example/simple, from {tmp_path / 'home' / PIP_FILE}" in out
+    assert "proxy = proxy.example:3128, from PIP_PROXY" in out
+    assert "pip never reads" in out
+    assert "hunter2" not in out
+
+
+@pytest.mark.parametrize("later", ["netrc", "variable"])
+def test_a_login_opens_private_sources_and_is_kept_nowhere(
+    user, installable, new_world, tmp_path, monkeypatch, later
+):
+    private, storage = new_world(), new_world()
+    storage.uploads = private.uploads
+    file = private.wheel("lab", "1.0")
+    private.conda("lab-tool", "1.0", subdirs=[HERE])
+    elsewhere = {"Location": f"{storage.url.replace('127.0.0.1', 'localhost')}/files/{file}"}
+    private.faults["/files/"] = lambda *_: Reply(302, headers=elsewhere)
+    private.faults["."] = lambda _, headers: (
+        None if headers["Authorization"] == LOGIN else Reply(401)
+    )
+    storage.faults["."] = lambda _, headers: Reply(400) if "Authorization" in headers else None
+    secret = private.url.replace("://", "://me:hunter2@")
+    monkeypatch.setenv("WORD", "hunter2")
+    Path("requirements.txt").write_text(
+        f"--extra-index-url {secret}/simple\nlab\n".replace("hunter2", "${WORD}")
+    )
+    installable("--conda", "lab-tool", "--channel", f"{secret}/channel", "--channel", "conda-forge")
+    assert "needs a login" in user("install", code=3).err
+    assert not [p for p in tmp_path.rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()]
+    if later == "netrc":
+        (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password hunter2\n")
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    else:
+        monkeypatch.setenv("TFRESOLVE_LOGINS", secret)
+    user("install")
+    assert not [
+        p for p in (tmp_path / "cache").rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()
+    ]
+
+
+def test_a_silent_server_times_out(world, installable, monkeypatch):
+    monkeypatch.setenv("PIP_TIMEOUT", "0.3")
+    world.faults["/simple/six/"] = lambda *_: time.sleep(1)
+    assert f"can't reach {world.index_url}/six/" in plain("lock", *mirror_of(world, world), code=3)
+
+
+def test_a_page_that_breaks_off_is_fetched_again(world, installable):
+    cuts = [10]
+    world.faults["/simple/six/"] = lambda reply, _: setattr(
+        reply, "cut_after", cuts.pop() if cuts else None
+    )
+    assert "six" in installable().distributions
+
+
+def test_a_login_page_is_not_taken_for_an_empty_project(world, user, installable):
+    page = Reply(
+        200, b'<form><input name="p" type="password"></form>', {"Content-Type": "text/html"}
+    )
+    world.faults["/simple/six/"] = lambda *_: page
+    assert "answered with a login page" in user.refusal(platform=HERE, code=3)
+    world.faults.clear()
+    assert "six" in installable().distributions
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
+def test_a_disk_that_takes_no_more_names_the_file_and_spoils_nothing(world, user, installable):
+    file = world.wheel("big", "1.0", files={"big.bin": bytes(3_000_000)})
+    installable("big")
+    install = [sys.executable, "-m", "tfresolve", "install", *mirror_of(world, world)]
+    done = subprocess.run(
+        ["bash", "-c", 'ulimit -f 1000; "$@"', "-", *install], capture_output=True, text=True
+    )
+    assert done.returncode == 3
+    assert f"can't save {world.url}/files/{file}" in done.stderr
+    user("install")
+
+
+def test_a_bundle_installs_with_no_network_and_an_empty_cache(world, user, installable, tmp_path):
+    installable()
+    files = user("fetch", "cpu", "--to", "bundle", "--json").json["files"]
+    shutil.rmtree(tmp_path / "cache")
+    world.requests.clear()
+    six = Path("bundle", next(name for name in files if name.startswith("six"))).rename("by hand")
+    offline = ["install", f"bundle/cpu/{HERE}", "--offline", "--find-links", "bundle"]
+    assert "six-1.16.0-py2.py3-none-any.whl is missing" in user(*offline, code=3).err
+    six.rename("bundle/download (1).zip")
+    user(*offline)
+    assert not world.requests
+
+
+def test_another_platforms_bundle_has_its_build_tools_and_its_script(world, user):
+    world.tensorflow("2.10.1")
+    world.sdist("colour", "1.0")
+    world.wheel("setuptools", "99.0")
+    lock = user.lock("colour", "setuptools>90", platform="win-64")
+    user("fetch", "cpu", "--to", "bundle")
+    assert all(
+        Path("bundle", p.file).is_file() for p in (*lock.conda, *lock.pip, *lock.build_tools)
+    )
+    assert b'"./colour-1.0.tar.gz"\r\n' in Path("bundle/install-cpu-win-64.bat").read_bytes()
+
+
+def test_prune_empties_the_cache_but_for_environments(user, installable, tmp_path):
+    installable()
+    user("install")
+    (tmp_path / "cache/mine.txt").touch()
+    assert user("cache", "dir").out.strip() == str(tmp_path / "cache")
+    assert user("cache", "size", "--json").json["downloads"] > 0
+    user("cache", "prune")
+    assert user("cache", "size", "--json").json["downloads"] == 0
+    user.run("--offline", "--", "python", "-c", "import tensorflow")
+    user("cache", "prune", "--environments")
+    assert user("cache", "size", "--json").json["total"] == 0
+    assert (tmp_path / "cache/mine.txt").exists()
