@@ -19,7 +19,7 @@ from packaging.version import Version
 from remotezip import RemoteZip
 
 from tfresolve.cli.network import Network
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 from tfresolve.target import PLATFORMS, Target
 from tfresolve.versions import minor_of
 

@@ -31,7 +31,7 @@ from tfresolve.lock import truth
 from tfresolve.request import Request
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stacks
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 from tfresolve.target import PLATFORMS
 from tfresolve.versions import minor_of
 

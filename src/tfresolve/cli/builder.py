@@ -15,8 +15,8 @@ from tfresolve.install import builds
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.resolve.finder import Finder
 from tfresolve.resolve.pinning import build_tools
+from tfresolve.sources.gateway import Sources
 from tfresolve.sources.metadata import Metadata
-from tfresolve.sources.session import Sources
 from tfresolve.target import PLATFORMS, Target
 
 

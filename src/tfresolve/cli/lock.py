@@ -22,7 +22,7 @@ from tfresolve.packages import Package
 from tfresolve.request import CudaFrom, Spec
 from tfresolve.resolve.resolver import resolve
 from tfresolve.sources.addresses import without_secrets
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 
 
 @click.command("lock")

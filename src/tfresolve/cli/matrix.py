@@ -10,7 +10,7 @@ from tfresolve.cli.network import Network, network_options
 from tfresolve.cli.stack_options import request_from, stack_options
 from tfresolve.errors import NoSolution
 from tfresolve.resolve.matrix import Row, matrix
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 
 _HEADINGS = ("Platform", "TensorFlow", "Python", "CUDA", "cuDNN", "Driver", "Capability")
 

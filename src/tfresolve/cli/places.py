@@ -13,7 +13,7 @@ from tfresolve.errors import InputError
 from tfresolve.install.environment import Environment
 from tfresolve.lock import fit, folder, truth
 from tfresolve.lock.model import Lock
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 
 lock_argument = click.argument("reference", metavar="[LOCK]", required=False)
 prefix_option = click.option(

@@ -12,7 +12,7 @@ from tfresolve.install.sync import PARALLEL_DOWNLOADS
 from tfresolve.lock import truth
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package
-from tfresolve.sources.session import Sources, bundle_name
+from tfresolve.sources.gateway import Sources, bundle_name
 
 _POSIX = """\
 #!/bin/sh

@@ -12,7 +12,7 @@ from tfresolve.install.progress import Progress
 from tfresolve.install.sync import Changes, Sync
 from tfresolve.lock import audit, truth
 from tfresolve.lock.model import Lock
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 
 # Not a .json file: conda would take that for a package's record.
 _STAMP = "conda-meta/tfresolve"

@@ -13,7 +13,7 @@ from tfresolve.install.progress import Progress
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package, PipPackage
 from tfresolve.sources.conda import linker
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 
 PARALLEL_DOWNLOADS = 4
 

@@ -11,7 +11,7 @@ from packaging.version import Version
 from tfresolve.knowledge import cleanup, names, stacks, suppliers
 from tfresolve.request import UNNAMED, Change, Request, Spec
 from tfresolve.sources.conda import specs
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 from tfresolve.target import PLATFORMS, Target
 from tfresolve.versions import spelled
 

@@ -8,9 +8,9 @@ from packaging.version import Version
 
 from tfresolve.knowledge import tools
 from tfresolve.sources import lenient
+from tfresolve.sources.gateway import Sources
 from tfresolve.sources.metadata import Metadata
 from tfresolve.sources.pages import File
-from tfresolve.sources.session import Sources
 from tfresolve.target import Target
 from tfresolve.versions import is_exact
 

@@ -12,7 +12,7 @@ from tfresolve.resolve import hardware
 from tfresolve.resolve.needs import Obstacle
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stacks
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 from tfresolve.target import PLATFORMS, Platform
 from tfresolve.versions import minor_of
 

@@ -19,7 +19,7 @@ from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
 from tfresolve.resolve.wishes import sample_targets, wants_gpu
 from tfresolve.sources.conda import specs
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 
 
 def resolve(request: Request, sources: Sources) -> list[Lock]:

@@ -6,8 +6,8 @@ from tfresolve.request import Request
 from tfresolve.resolve.conda_solver import CondaSolver
 from tfresolve.resolve.finder import Finder
 from tfresolve.resolve.wishes import Wishes, sample_targets, wants_gpu, wishes_for
+from tfresolve.sources.gateway import Sources
 from tfresolve.sources.memo import Memo
-from tfresolve.sources.session import Sources
 from tfresolve.target import PLATFORMS, Platform, Target
 
 

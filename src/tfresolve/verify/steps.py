@@ -14,7 +14,7 @@ from tfresolve.knowledge import suppliers
 from tfresolve.knowledge.messages import diagnose
 from tfresolve.lock import truth
 from tfresolve.lock.model import Cuda, Lock
-from tfresolve.sources.session import Sources
+from tfresolve.sources.gateway import Sources
 from tfresolve.verify.modules import requested_modules
 from tfresolve.verify.prober import TIME_LIMIT, Outcome, probe
 from tfresolve.verify.report import STEPS, Report, Step
