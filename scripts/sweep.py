@@ -157,7 +157,9 @@ def companion_trials(patches: dict[str, list[Version]]) -> Iterator[Trial]:
 
 
 def _with(key: str, release: Version, names: list[str]) -> Trial:
-    modules = ["tensorflow", *(name.replace("-", "_") for name in names)]
+    # Model optimization last: it switches tf.keras to Keras 2, which trips later imports.
+    ordered = sorted(names, key=lambda name: name == "tensorflow-model-optimization")
+    modules = ["tensorflow", *(name.replace("-", "_") for name in ordered)]
     return Trial(key, [f"tensorflow=={release}", *names], IMPORT_EACH.format(modules=modules))
 
 
