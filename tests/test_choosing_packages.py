@@ -143,7 +143,7 @@ def test_two_pins_may_make_an_unproven_pair_but_not_a_broken_one(world, user):
 
 
 def test_a_companion_may_pin_another_of_the_series_before(world, user):
-    world.wheel("tf-agents", "0.14.0", "tensorflow-probability==0.17.0")
+    world.wheel("tf-agents", "0.14.0", "tensorflow-probability~=0.17.0")
     world.wheel("numpy", "1.23.5")
     for version in ("0.17.0", "0.18.0"):
         world.wheel("tensorflow-probability", version)

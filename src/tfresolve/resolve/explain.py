@@ -6,7 +6,7 @@ from itertools import combinations
 from tfresolve.resolve.catalog import Catalog
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.pip_solver import Clash
-from tfresolve.versions import is_exact, is_pin, overlap
+from tfresolve.versions import has_ceiling, is_exact, is_pin, overlap
 
 
 def obstacle_of(clash: Clash, catalog: Catalog, subject: str) -> Obstacle:
@@ -37,11 +37,15 @@ def unmet(needs: Sequence[Need], catalog: Catalog, subject: str) -> Obstacle:
         hint=f'to lock it all the same, add --override "{wanted}"'
         if from_knowledge
         else "add --allow-build to run it" * unreadable,
-        soft=any(need.soft for need in culprits)
-        and any(is_pin(n.specifier) for n in culprits if not n.soft),
+        soft=any(need.soft for need in culprits) and any(map(_insists, culprits)),
     )
     obstacle.package = name
     return obstacle
+
+
+def _insists(need: Need) -> bool:
+    """Whether it beats a pairing: the user's pin, or another package's own ceiling."""
+    return not need.soft and (has_ceiling if need.parent else is_pin)(need.specifier)
 
 
 def _culprits(needs: Sequence[Need], catalog: Catalog) -> tuple[list[Need], list[str]]:
