@@ -5,6 +5,7 @@ import re
 import secrets
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """On Windows a child's child may still hold a file in it, which is no reason to fail."""
+    with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -3,7 +3,6 @@
 import os
 import platform
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from packaging.metadata import parse_email
 from packaging.version import Version
 
 from tfresolve.cli import console, host
+from tfresolve.files import scratch_folder
 from tfresolve.install import builds
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.resolve.finder import Finder
@@ -29,8 +29,8 @@ class Builder:
         return self._of_folder(folder.resolve(), folder.resolve().name).requires
 
     def of_sdist(self, sdist: Path) -> Metadata:
-        with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
-            return self._of_folder(builds.unpack(sdist, Path(name).resolve()), sdist.name)
+        with scratch_folder() as scratch:
+            return self._of_folder(builds.unpack(sdist, scratch), sdist.name)
 
     def _of_folder(self, folder: Path, label: str) -> Metadata:
         console.note(f"running the build code of {label}")

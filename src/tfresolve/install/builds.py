@@ -4,17 +4,15 @@ import json
 import os
 import shutil
 import tarfile
-import tempfile
 import tomllib
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tfresolve.errors import InstallError
-from tfresolve.files import replacing
+from tfresolve.files import replacing, scratch_folder
 from tfresolve.install.environment import Environment
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
 from tfresolve.install.wheels import install_wheel
@@ -41,7 +39,7 @@ def wheel_of(
     version = dict.fromkeys(("SETUPTOOLS_SCM_PRETEND_VERSION", "PBR_VERSION"), package.version)
     python = environment.interpreter
     python = replace(python, variables={**python.variables, **version})
-    with _scratch() as scratch:
+    with scratch_folder() as scratch:
         job = {"hook": "build_wheel", "site_packages": python.spelled(environment.site_packages)}
         _call_backend(
             unpack(sdist, scratch / "source"), package.name, tools, python, target, scratch, job
@@ -55,7 +53,7 @@ def wheel_of(
 def metadata_of(
     source: Path, name: str, tools: Sequence[Path], python: Interpreter, target: Target
 ) -> bytes:
-    with _scratch() as scratch:
+    with scratch_folder() as scratch:
         job = {"hook": "prepare_metadata_for_build_wheel", "site_packages": ""}
         _call_backend(source, name, tools, python, target, scratch, job)
         for path in scratch.glob("*.dist-info/METADATA"):
@@ -70,12 +68,6 @@ def build_system(source: Path) -> dict[str, Any]:
         return dict(tomllib.loads(text).get("build-system", {}))
     except (OSError, ValueError):
         return {}
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
-        yield Path(name).resolve()
 
 
 def _call_backend(

@@ -1,12 +1,12 @@
 """Bringing the packages in a folder in line with a lock, by the smallest change."""
 
-import tempfile
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from tfresolve.files import scratch_folder
 from tfresolve.install import builds, contents, cuda_setup, wheels
 from tfresolve.install.environment import Environment
 from tfresolve.install.progress import Progress
@@ -137,12 +137,8 @@ class Sync:
         here, final = (e.spelled(e.site_packages.parent) for e in (self._here, self._final))
         workers = ["-j", "0"] if self._lock.target.python.major > 2 and not self._here.wine else []
         options = ["-q", *workers, "-x", r"[/\\]tests?[/\\]", "-d", final, here]
-        with tempfile.TemporaryDirectory(
-            prefix="tfresolve-", ignore_cleanup_errors=True
-        ) as scratch:
-            self._here.interpreter.run(
-                ["-W", "ignore", "-m", "compileall", *options], Path(scratch)
-            )
+        with scratch_folder() as scratch:
+            self._here.interpreter.run(["-W", "ignore", "-m", "compileall", *options], scratch)
 
     def _tools_of(self, package: PipPackage) -> list[PipPackage]:
         return [tool for tool in self._lock.build_tools if tool.file in package.built_with]

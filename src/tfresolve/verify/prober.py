@@ -2,11 +2,10 @@
 
 import json
 import signal
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from tfresolve.files import scratch_folder
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
 
 TIME_LIMIT = 1800
@@ -21,8 +20,7 @@ class Outcome:
 
 
 def probe(interpreter: Interpreter, step: str, time_limit: int = TIME_LIMIT, **job: Any) -> Outcome:
-    with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         (scratch / "job.json").write_text(json.dumps({"step": step, **job}), encoding="ascii")
         arguments = [interpreter.spelled(PAYLOAD / "probe.py"), "job.json"]
         # Keras and matplotlib would read and write the user's own settings.
