@@ -18,7 +18,7 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 from remotezip import RemoteZip
 
-from tfresolve.cli.network import Network
+from tfresolve.host.network import Network
 from tfresolve.sources.gateway import Sources
 from tfresolve.target import PLATFORMS, Target
 from tfresolve.versions import minor_of

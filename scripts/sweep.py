@@ -24,8 +24,8 @@ from typing import Any
 import tomli_w
 from packaging.version import Version
 
-from tfresolve.cli.network import Network
 from tfresolve.files import remove_tree
+from tfresolve.host.network import Network
 from tfresolve.knowledge import bounds, stacks, tables
 from tfresolve.lock import truth
 from tfresolve.request import Request
@@ -90,6 +90,7 @@ class Sweep:
             remove_tree(self._work / name)
 
     def _try(self, trial: Trial) -> dict[str, Any]:
+        remove_tree(self._work / "lockfiles")  # Or the last trial's versions would be kept.
         locked = self._tfresolve("lock", *trial.arguments, "--name=trial", f"--platform={PLATFORM}")
         if locked.returncode:
             status = "refused" if locked.returncode == 1 and not trial.symptom else "failed"

@@ -34,10 +34,11 @@ class User:
     def __init__(self, world, capfd):
         self.world = world
         self._capfd = capfd
+        self._unnamed = None
 
     def _arguments(self, command, arguments):
         mirrors = ["--index-url", self.world.index_url, "--conda-mirror", self.world.channel_url]
-        offline = command in ("why", "doctor", "init", "cache")
+        offline = command in ("check", "completion", "why", "doctor", "init", "cache")
         return [command, *([] if offline else ["--no-config", *mirrors]), *map(str, arguments)]
 
     def __call__(self, command, *arguments, code=0):
@@ -62,8 +63,18 @@ class User:
         return Result(code, out, err)
 
     def lock(self, *arguments, platform="linux-64"):
+        """Afresh: nothing is kept of the last lock, unless that had a name."""
+        if self._unnamed and "--name" not in arguments:
+            self._unnamed.unlink(missing_ok=True)
         path = self("lock", *arguments, "--platform", platform, "--json").json["locks"][0]["path"]
+        if "--name" not in arguments:
+            self._unnamed = Path(path, truth.FILE_NAME)
         return truth.read(Path(path, truth.FILE_NAME))
+
+    def moves(self, command, *arguments):
+        """What a command changes, as {name: (before, after)}."""
+        locks = self(command, *arguments, "--json").json["locks"]
+        return {m["name"]: (m["before"], m["after"]) for lock in locks for m in lock["moves"]}
 
     def refusal(self, *arguments, platform="linux-64", code=1):
         return self("lock", *arguments, "--platform", platform, code=code).err

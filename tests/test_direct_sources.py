@@ -89,6 +89,11 @@ def test_a_branch_is_pinned_to_its_commit(user, installable, tmp_path):
     git("commit -am two")
     shutil.rmtree(tmp_path / "cache", ignore_errors=True)
     assert python(user, "import made; print(made.AGE)") == "1"
+    assert user.moves("add", "six") == {}
+    assert 'requested-revision = "main"' in user("export", "--format", "pylock").out
+    assert "can't hash a git commit" in user("export", "--format", "requirements").err
+    assert user.moves("update", "made")["made"][1] == f"1.0 ({git('rev-parse HEAD')[:12]})"
+    assert user.moves("remove", "made").keys() == {"made"}
     assert "no branch, tag or commit nope" in user.refusal(f"git+{repository.as_uri()}@nope")
 
 

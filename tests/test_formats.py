@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from tfresolve import api
 from tfresolve.errors import InputError
 from tfresolve.inputs import poetry
-from tfresolve.inputs.gather import gather
-from tfresolve.request import Request
 
 FORMATS = {
     "requirements": "# é\npython>=3.8\nTensorFlow==2.12.1\npandas>=1.3,<2\n",
@@ -28,7 +27,7 @@ with_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixtur
 
 def read(text, encoding="utf-8", newline="\n", platforms=("linux-64",), name="my input é"):
     Path(name).write_text(text, encoding, newline=newline)
-    return gather(Request(platforms, channels=()), [Path(name)]).request
+    return api.request(files=[name], platforms=platforms).request
 
 
 def meaning(request):

@@ -10,7 +10,7 @@ WORKFLOW = Path(".github/workflows/verify.yml")
 
 def test_the_workflow_gives_each_lock_a_job_on_a_fitting_runner(world, user, monkeypatch):
     world.tensorflow("2.10.1")
-    user.lock("--gpu", platform="win-64")
+    user.lock("--gpu", "--name", "gpu", platform="win-64")
     user.lock("--cpu")
     user("init")
     listing = yaml.safe_load(WORKFLOW.read_text())["jobs"]["locks"]["steps"][-1]["run"]

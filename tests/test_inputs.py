@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from tfresolve import api
 from tfresolve.errors import InputError
-from tfresolve.inputs.gather import gather
-from tfresolve.request import Request, Spec
+from tfresolve.request import Spec
 
 REQUIREMENTS = (
     "# Réseau\nTensorFlow \\\n  ==2.10.1  # pinned\n\nsix ; os_name == 'nt' --hash=sha256:00\n"
@@ -23,7 +23,7 @@ dependencies:
 
 def read(name, text, encoding="utf-8", newline="\n", **flags):
     Path(name).write_text(text, encoding, newline=newline)
-    return gather(Request(("linux-64",), **{"channels": (), **flags}), [Path(name)])
+    return api.request(files=[name], platforms=["linux-64"], **flags)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])

@@ -1,6 +1,7 @@
 """The pip solver against brute force, on small random indexes."""
 
 import itertools
+from dataclasses import replace
 from random import Random
 
 from hypothesis import given, settings
@@ -8,9 +9,10 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfresolve.resolve import pip_solver
+from tfresolve.resolve import pip_solver, settle
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import Need
+from tfresolve.resolve.preferences import Preferences
 
 NAMES = "abcde"
 RANGES = [SpecifierSet(text) for text in ("", "==1", "==2", "==3", ">=2", "<3", "!=2")]
@@ -32,16 +34,19 @@ requests = st.lists(needs, min_size=1, max_size=3)
 
 
 class Offers:
-    def __init__(self, index):
+    def __init__(self, index, kept=None):
         self.index = index
+        self.kept = kept or {}
 
     def candidates(self, name, needs):
-        for version in sorted(self.index[name], reverse=True):
+        newest_first = sorted(self.index[name], reverse=True)
+        for version in sorted(newest_first, key=lambda version: version != self.kept.get(name)):
             if all(version in need.specifier for need in needs):
                 yield Candidate(name, version)
 
     def needs(self, candidate, extra):
-        return self.index[candidate.name][candidate.version][extra]
+        listed = self.index[candidate.name][candidate.version][extra]
+        return [replace(need, parent=candidate.name) for need in listed]
 
     def exactly(self, candidate):
         return Need(candidate.name, SpecifierSet(f"=={candidate.version}"))
@@ -73,6 +78,33 @@ def solve(index, roots):
     return {name: choice.candidate.version for name, choice in chosen.items()}
 
 
+def random_problem(random, density):
+    def some(least, most):
+        return [
+            Need(random.choice(NAMES), random.choice(RANGES), random.choice(EXTRAS))
+            for _ in range(random.randint(least, most))
+        ]
+
+    index = {n: {v: {"": some(0, density), "x": some(0, 1)} for v in VERSIONS} for n in NAMES}
+    return index, some(1, 3)
+
+
+def again(index, roots, kept, freed=()):
+    kept = {name: version for name, version in kept.items() if name not in freed}
+    preferences = Preferences(kept=kept, freed=frozenset(freed))
+    chosen = settle.solve(roots, Offers(index, kept), preferences, pip_solver.Patience())
+    return {name: choice.candidate.version for name, choice in chosen.items()}
+
+
+def earlier_locks(count):
+    """Any solution will do for one, however old its versions are."""
+    for seed in range(count):
+        random = Random(seed)
+        index, roots = random_problem(random, 2)
+        if solutions := all_solutions(index, roots):
+            yield random, index, roots, random.choice(solutions), solutions
+
+
 @settings(max_examples=400)
 @given(indexes, requests)
 def test_it_finds_a_solution_exactly_when_there_is_one(index, roots):
@@ -82,16 +114,7 @@ def test_it_finds_a_solution_exactly_when_there_is_one(index, roots):
 
 def test_also_on_dense_indexes_full_of_cycles_where_resolvelib_alone_gives_up():
     for seed in range(600):
-        random = Random(seed)
-
-        def some(least, most, random=random):
-            return [
-                Need(random.choice(NAMES), random.choice(RANGES), random.choice(EXTRAS))
-                for _ in range(random.randint(least, most))
-            ]
-
-        index = {n: {v: {"": some(0, 3), "x": some(0, 1)} for v in VERSIONS} for n in NAMES}
-        roots = some(1, 3)
+        index, roots = random_problem(Random(seed), 3)
         assert solve(index, roots) in (all_solutions(index, roots) or [None]), seed
 
 
@@ -104,3 +127,27 @@ def test_it_takes_the_newest_of_everything_when_that_works(index, roots):
 @given(indexes, requests, st.randoms(use_true_random=False))
 def test_the_order_of_the_request_does_not_matter(index, roots, random):
     assert solve(index, roots) == solve(index, random.sample(roots, len(roots)))
+
+
+def test_a_lock_that_still_fits_stays_whole():
+    for _, index, roots, lock, _ in earlier_locks(300):
+        assert again(index, roots, lock) == lock
+
+
+def test_no_package_moves_that_could_have_stayed():
+    for random, index, roots, lock, _ in earlier_locks(600):
+        longer = [*roots, Need(random.choice(NAMES), random.choice(RANGES))]
+        if all_solutions(index, longer):
+            new = again(index, longer, lock)
+            for name in new.keys() & lock.keys():
+                back = reached(index, longer, new | {name: lock[name]})
+                assert new[name] == lock[name] or back is None
+
+
+def test_an_updated_package_goes_as_far_as_it_can_with_the_rest_in_place():
+    for random, index, roots, lock, solutions in earlier_locks(600):
+        name = random.choice(sorted(lock))
+        new = again(index, roots, lock, [name])
+        assert new in solutions
+        unforcing = [s[name] for s in solutions if s | {name: lock[name]} == lock and name in s]
+        assert new.get(name, VERSIONS[-1]) >= max(unforcing)

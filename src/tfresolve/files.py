@@ -1,8 +1,8 @@
 """Writing to disk so that an interruption leaves the old state or the new, never a part."""
 
+import hashlib
 import os
 import re
-import secrets
 import shutil
 import stat
 import tempfile
@@ -28,7 +28,7 @@ def is_plain_name(name: str) -> bool:
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch file that becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(6)}.partial")
+    scratch = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
         yield scratch
         scratch.replace(path)
@@ -46,6 +46,11 @@ def scratch_folder() -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def remove_tree(folder: Path) -> None:

@@ -1,10 +1,13 @@
 """A package as a lock holds it: all that identifies the file, and no address."""
 
 from dataclasses import dataclass
+from typing import ClassVar
+from urllib.parse import unquote
 
 
 @dataclass(frozen=True, kw_only=True)
 class CondaPackage:
+    manager: ClassVar[str] = "conda"
     name: str
     version: str
     build: str
@@ -23,15 +26,26 @@ class CondaPackage:
     held_by: tuple[str, ...] = ()
     """What rules out a later version."""
 
+    @property
+    def distributions(self) -> dict[str, str]:
+        return {name: version for name, _, version in (p.partition("==") for p in self.provides)}
+
+    @property
+    def identity(self) -> str:
+        return self.sha256
+
 
 @dataclass(frozen=True, kw_only=True)
 class PipPackage:
+    manager: ClassVar[str] = "pip"
     name: str
     version: str
     index: str = ""
     """An extra index that the request names. Empty for PyPI, or whatever stands in for it."""
     url: str = ""
     """If no index has it: an address, `file:` and a relative path, or `git+` and a commit."""
+    revision: str = ""
+    """The branch or tag that led to that commit."""
     file: str
     sha256: str = ""
     """Empty only for a commit."""
@@ -44,8 +58,17 @@ class PipPackage:
     held_by: tuple[str, ...] = ()
 
     @property
+    def distributions(self) -> dict[str, str]:
+        return {self.name: self.version}
+
+    @property
     def identity(self) -> str:
         return self.sha256 or self.url
+
+    @property
+    def path(self) -> str:
+        """For a file of the project's own: from the request's root."""
+        return unquote(self.url.removeprefix("file:")) if self.url.startswith("file:") else ""
 
     @property
     def is_wheel(self) -> bool:

@@ -42,10 +42,20 @@ class Hardware:
     glibc: str = ""
     avx: bool = True
 
+    def over(self, other: "Hardware") -> "Hardware":
+        """With `other` wherever this one sets no limit."""
+        card = self if self.compute_capability else other
+        return replace(
+            card,
+            driver=self.driver or other.driver,
+            glibc=self.glibc or other.glibc,
+            avx=self.avx and other.avx,
+        )
+
 
 @dataclass(frozen=True)
 class Request:
-    platforms: tuple[str, ...]
+    platforms: tuple[str, ...] = ()
     name: str = ""
     pip: tuple[Spec, ...] = ()
     conda: tuple[Spec, ...] = ()
@@ -69,8 +79,17 @@ class Request:
     """As NAME=VALUE."""
     files: tuple[str, ...] = ()
     root: str = ""
-    """Where its relative paths start, seen from the lock's folder. Empty if it has none."""
+    """Where its relative paths start, seen from the lock's folder. Empty if that isn't known."""
     changes: tuple[Change, ...] = ()
+
+    @property
+    def environment_variables(self) -> dict[str, str]:
+        return dict(entry.split("=", 1) for entry in self.variables)
+
+    @property
+    def has_local_packages(self) -> bool:
+        folders = (place for place in self.find_links if "://" not in place)
+        return any(folders) or any("@ file:" in spec.text for spec in self.pip)
 
     def on(self, platform: str) -> "Request":
         """Less the specs that are for other platforms."""
@@ -79,3 +98,16 @@ class Request:
             for specs in (self.pip, self.conda, self.constraints)
         )
         return replace(self, pip=pip, conda=conda, constraints=constraints)
+
+
+NO_FLAGS = Request(channels=())
+"""Flags are a request that no file has added to, and that has a channel only if they name one."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """What a request was gathered from, so that it can be gathered again and compared."""
+
+    flags: Request
+    says: tuple[str, ...] = ()
+    """The meaning of its files, as sorted statements."""

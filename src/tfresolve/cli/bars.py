@@ -2,74 +2,112 @@
 
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from tfresolve.cli import console
-from tfresolve.install.progress import Progress
+from tfresolve.progress import Progress
 
 if TYPE_CHECKING:
-    import rich.progress
+    from rich.progress import TaskID
 
 _WORTH_A_LINE = 20_000_000
 
 
-@contextmanager
-def progress() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
-        yield _Lines()
-        return
-    import rich.console
-    import rich.progress as parts
-
-    text = parts.TextColumn("{task.description}", markup=False)
-    terminal = rich.console.Console(stderr=True)
-    downloads = parts.Progress(
-        text,
-        parts.BarColumn(),
-        parts.DownloadColumn(),
-        parts.TransferSpeedColumn(),
-        console=terminal,
-    )
-    stages = parts.Progress(parts.SpinnerColumn(), text, console=terminal)
-    from rich.live import Live
-
-    with Live(rich.console.Group(downloads, stages), console=terminal, transient=True):
-        yield _Bars(downloads, stages)
-
-
-class _Lines(Progress):
+class Lines(Progress):
     def __init__(self) -> None:
-        self._announced: set[str] = set()
+        self._said: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        """Make way for other output."""
 
     def stage(self, text: str) -> None:
-        if not text.startswith(("installing", "resolving")):
+        if console.Volume.verbose or not text.startswith(("installing", "resolving")):
             console.say(text)
 
     def download(self, name: str, done: int, total: int | None) -> None:
-        if (total or done) > _WORTH_A_LINE and name not in self._announced:
-            self._announced.add(name)
+        if (total or done) > _WORTH_A_LINE and self._is_new(name):
             console.say(f"downloading {name}" + (f" ({total // 10**6} MB)" if total else ""))
 
+    def note(self, text: str) -> None:
+        if self._is_new(text):
+            self.clear()
+            console.note(text)
 
-class _Bars(Progress):
-    def __init__(
-        self, downloads: "rich.progress.Progress", stages: "rich.progress.Progress"
-    ) -> None:
-        self._downloads = downloads
-        self._stages = stages
-        self._stage = stages.add_task("")
-        self._tasks: dict[str, rich.progress.TaskID] = {}
+    def warn(self, text: str) -> None:
+        if self._is_new(text):
+            self.clear()
+            console.warn(text)
+
+    def _is_new(self, text: str) -> bool:
+        is_new = text not in self._said
+        self._said.add(text)
+        return is_new
+
+
+class _Bars(Lines):
+    """rich is imported at the first sign of slow work, so that a quick command stays quick."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._display: _Display | None = None
         self._lock = threading.Lock()
+        self._is_over = False
+
+    def __exit__(self, *_: object) -> None:
+        self._is_over = True  # A download that is being cancelled may still report.
+        self.clear()
+
+    def clear(self) -> None:
+        with self._lock:
+            if self._display:
+                self._display.live.stop()
+            self._display = None
+
+    def stage(self, text: str) -> None:
+        with self._lock:
+            self._display = self._display or _Display()
+            self._display.stage(text)
+
+    def download(self, name: str, done: int, total: int | None) -> None:
+        with self._lock:
+            if not self._is_over:
+                self._display = self._display or _Display()
+                self._display.download(name, done, total)
+
+
+class _Display:
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console, Group
+        from rich.live import Live
+
+        terminal = Console(stderr=True)
+        text = progress.TextColumn("{task.description}", markup=False)
+        amounts = (progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn())
+        self._downloads = progress.Progress(text, *amounts, console=terminal)
+        self._stages = progress.Progress(progress.SpinnerColumn(), text, console=terminal)
+        self._stage = self._stages.add_task("")
+        self._tasks: dict[str, TaskID] = {}
+        self.live = Live(Group(self._downloads, self._stages), console=terminal, transient=True)
+        self.live.start()
 
     def stage(self, text: str) -> None:
         self._stages.update(self._stage, description=text)
 
     def download(self, name: str, done: int, total: int | None) -> None:
-        with self._lock:
-            if name not in self._tasks:
-                self._tasks[name] = self._downloads.add_task(name[:48].ljust(48))
+        if name not in self._tasks:
+            self._tasks[name] = self._downloads.add_task(name[:48].ljust(48))
         self._downloads.update(
             self._tasks[name], completed=done, total=total, visible=done != total
         )
+
+
+def progress() -> Lines:
+    has_room = sys.stderr.isatty() and not console.Volume.quiet and not console.Volume.verbose
+    return _Bars() if has_room else Lines()

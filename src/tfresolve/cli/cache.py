@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from tfresolve.cli import console, host
+from tfresolve.cli import console, options
 from tfresolve.files import remove_tree
+from tfresolve.host.folders import cache_dir
 from tfresolve.sources.cache import Cache
 
 
@@ -18,14 +19,14 @@ def command() -> None:
 @command.command("dir")
 def show_folder() -> None:
     """Print where it is."""
-    console.show(str(host.cache_dir()))
+    console.show(str(cache_dir()))
 
 
 @command.command("size")
-@console.json_option
+@options.as_json
 def show_size(as_json: bool) -> None:
     """Print how much it holds."""
-    cache = Cache(host.cache_dir())
+    cache = Cache(cache_dir())
     seen: set[tuple[int, int]] = set()
     sizes = {
         "environments": _size([cache.environments], seen),
@@ -42,7 +43,7 @@ def show_size(as_json: bool) -> None:
 @click.option("--environments", is_flag=True, help="Also remove tfresolve's own environments.")
 def prune(environments: bool) -> None:
     """Remove all that can be fetched again. Environments keep working."""
-    cache = Cache(host.cache_dir())
+    cache = Cache(cache_dir())
     seen: set[tuple[int, int]] = set()
     folders = [*cache.refetchable, *([cache.environments] if environments else [])]
     if not environments:
@@ -50,7 +51,7 @@ def prune(environments: bool) -> None:
     freed = _size(folders, seen)
     for folder in folders:
         remove_tree(folder)
-    console.show(f"Removed {freed / 1e6:,.1f} MB")
+    console.tell(f"Removed {freed / 1e6:,.1f} MB")
 
 
 def _size(folders: list[Path], seen: set[tuple[int, int]]) -> int:

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 # Text from files, indexes and packages must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+
+class Volume:
+    """As `-q` and `-v` set it for one run."""
+
+    quiet = False
+    verbose = False
 
 
 def show(text: str = "", label: str = "", colour: str | None = None, err: bool = False) -> None:
@@ -29,24 +34,36 @@ def show_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))
 
 
+def tell(text: str) -> None:
+    """A summary of what was done."""
+    if not Volume.quiet:
+        show(text)
+
+
 def say(text: str) -> None:
-    show(text, err=True)
+    if not Volume.quiet:
+        show(text, err=True)
 
 
 def note(text: str) -> None:
-    show(f" {text}", "note:", "cyan", err=True)
+    if not Volume.quiet:
+        show(f" {text}", "note:", "cyan", err=True)
 
 
 def warn(text: str) -> None:
     show(f" {text}", "warning:", "yellow", err=True)
 
 
+def hint(text: str) -> None:
+    show(f" {text}", "hint:", "cyan", err=True)
+
+
 def fail(error: Error, as_json: bool) -> int:
     show(f" {error.message}", "error:", "red", err=True)
     for line in filter(None, error.details):
-        say(f"  {line}")
+        show(f"  {line}", err=True)
     if error.hint:
-        show(f" {error.hint}", "hint:", "cyan", err=True)
+        hint(error.hint)
     if as_json:
         show_json(
             {"error": {"message": error.message, "details": error.details, "hint": error.hint}}

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import click
 
-from tfresolve.cli import configuration, console, survey
+from tfresolve.cli import console, options
 from tfresolve.computer import Computer
 from tfresolve.doctor.active import Active, examine
 from tfresolve.doctor.prescription import prescribe
 from tfresolve.doctor.toolkits import Toolkit, toolkits_in
+from tfresolve.host import configuration, survey
 from tfresolve.inputs import text
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge.messages import diagnose
@@ -28,7 +29,7 @@ _PIP_SETTINGS = ("cert", "default-timeout", "index-url", "proxy", "timeout", "tr
 
 @click.command("doctor")
 @click.option("--log", metavar="FILE", help="Explain the messages in this file; - reads them in.")
-@console.json_option
+@options.as_json
 def command(log: str | None, as_json: bool) -> None:
     """Say what this machine can run, or what an error message means."""
     if log is None:

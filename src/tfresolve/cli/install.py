@@ -1,60 +1,41 @@
 """`tfresolve install`."""
 
-import shlex
-import subprocess
-import sys
-from pathlib import Path
+from typing import Any
 
 import click
 
-from tfresolve.cli import bars, console, host, places
-from tfresolve.cli.network import Network, network_options
-from tfresolve.install import kernel
-from tfresolve.install.prefix import install
+from tfresolve import api
+from tfresolve.api.project import shell_line
+from tfresolve.cli import bars, console, options
 
 
 @click.command("install")
-@places.lock_argument
-@places.prefix_option
-@places.bundles_option
+@options.one_lock
+@options.prefix
+@options.bundles
 @click.option("--name", metavar="ENV", help="Put it where `conda activate ENV` finds it.")
-@network_options
-@console.json_option
-def command(
-    reference: str | None,
-    prefix: Path | None,
-    bundles: tuple[Path, ...],
-    name: str | None,
-    network: Network,
-    as_json: bool,
-) -> None:
+@options.network
+@options.as_json
+def command(lock: str | None, name: str | None, as_json: bool, **given: Any) -> None:
     """Create a lock's environment, or bring it in line with the lock.
 
     LOCK is a lock's folder or its name. Default: the only one for this platform.
     """
-    if prefix and name is not None:
-        raise click.UsageError("Give --prefix or --name, not both.")
-    chosen = prefix if name is None else host.named_prefix(name)
-    lock, place, environment = places.local_lock(reference, chosen)
-    places.warn_of_shortfalls(lock)
-    with places.sources_of(lock, place, network, bundles) as sources, bars.progress() as progress:
-        changes = install(lock, environment, sources, progress)
-    title = None
-    if lock.request.jupyter:
-        title = kernel.register(lock, environment, host.project_name(place), host.jupyter_data())
+    with bars.progress() as progress:
+        done = api.install(lock, name=name, progress=progress, **given)
     if as_json:
-        listed = {"installed": changes.installed, "removed": changes.removed}
-        console.show_json({"prefix": str(environment.prefix), **listed, "kernel": title})
+        listed = {"installed": done.installed, "removed": done.removed}
+        console.show_json({"prefix": str(done.prefix), **listed, "kernel": done.kernel})
         return
-    if changes.installed or changes.removed:
-        counts = f"{len(changes.installed)} packages installed, {len(changes.removed)} removed"
-        console.show(f"{lock.label} is in {environment.prefix}: {counts}")
+    if done.installed or done.removed:
+        counts = f"{len(done.installed)} packages installed, {len(done.removed)} removed"
+        console.tell(f"{done.lock.label} is in {done.prefix}: {counts}")
     else:
-        console.show(f"{lock.label} is up to date in {environment.prefix}")
-    words = ["tfresolve", "run", reference or place.as_posix()]
-    words += ["--prefix", str(chosen)] if chosen else []
-    run = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
-    console.show(f"Use it with: conda activate {name}" if name else f"Use it with: {run} -- python")
-    if title:
-        console.show(f"Open a notebook with: {run} -- jupyter notebook")
-        console.show(f"Any other Jupyter of yours now has the kernel {title}")
+        console.tell(f"{done.lock.label} is up to date in {done.prefix}")
+    prefix = done.prefix if name else given["prefix"]
+    words = ["tfresolve", "run", lock or done.folder.as_posix()]
+    run = shell_line([*words, "--prefix", str(prefix)] if prefix else words)
+    console.tell(f"Use it with: conda activate {name}" if name else f"Use it with: {run} -- python")
+    if done.kernel:
+        console.tell(f"Open a notebook with: {run} -- jupyter notebook")
+        console.tell(f"Any other Jupyter of yours now has the kernel {done.kernel}")

@@ -6,6 +6,7 @@ import itertools
 import os
 import signal
 import sys
+from functools import partial
 from typing import NoReturn
 
 import click
@@ -13,11 +14,44 @@ import click
 from tfresolve.cli import console
 from tfresolve.errors import Error, SourceError
 
-COMMANDS = ("lock", "install", "run", "verify", "doctor", "why", "matrix", "fetch", "init", "cache")
+COMMANDS = (
+    *("lock", "add", "remove", "update", "check", "install", "run", "verify", "doctor", "why"),
+    *("matrix", "export", "fetch", "init", "cache", "completion"),
+)
+
+
+def _turn_down(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    console.Volume.quiet |= is_given
+
+
+def _turn_up(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if not is_given or console.Volume.verbose:
+        return
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            console.say(f"{record.relativeCreated / 1000:6.2f} s  {record.getMessage()}")
+
+    console.Volume.verbose = True
+    logger, handler = logging.getLogger("tfresolve"), Handler()
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    context.find_root().call_on_close(partial(logger.removeHandler, handler))
+    context.find_root().call_on_close(partial(logger.setLevel, logging.NOTSET))
+
+
+_VOLUME = [
+    click.Option(names, is_flag=True, expose_value=False, callback=callback, help=text)
+    for names, callback, text in (
+        (["-q", "--quiet"], _turn_down, "Leave out progress, notes and summaries."),
+        (["-v", "--verbose"], _turn_up, "Also tell of each stack that is tried, and each request."),
+    )
+]
 
 
 class _Commands(click.Group):
-    """Imports a command only when it is used: the solvers take a while to load."""
+    """Imports a command only when it is used, and gives each `-q` and `-v`."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -26,17 +60,22 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"tfresolve.cli.{cmd_name}").command
+        for each in (command, *getattr(command, "commands", {}).values()):
+            each.params += [option for option in _VOLUME if option not in each.params]
         return command
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="tfresolve")
+@click.group(
+    cls=_Commands, params=[*_VOLUME], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(None, "-V", "--version", package_name="tfresolve")
 def tfresolve() -> None:
     """Lock conda and pip environments in which TensorFlow runs, and prove it."""
 
 
 def run(arguments: list[str]) -> int:
     as_json = "--json" in itertools.takewhile("--".__ne__, arguments)
+    console.Volume.quiet = console.Volume.verbose = False
     try:
         code = tfresolve.main(
             arguments, "tfresolve", standalone_mode=False, windows_expand_args=False

@@ -1,14 +1,16 @@
 """`tfresolve matrix`."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import Unpack
 
 import click
 
-from tfresolve.cli import console
-from tfresolve.cli.network import Network, network_options
-from tfresolve.cli.stack_options import request_from, stack_options
+from tfresolve.api.requesting import hardware_here
+from tfresolve.cli import console, options
 from tfresolve.errors import NoSolution
+from tfresolve.host import survey
+from tfresolve.host.network import Network
+from tfresolve.inputs.options import Options, flags
 from tfresolve.resolve.matrix import Row, matrix
 from tfresolve.sources.gateway import Sources
 
@@ -16,15 +18,19 @@ _HEADINGS = ("Platform", "TensorFlow", "Python", "CUDA", "cuDNN", "Driver", "Cap
 
 
 @click.command("matrix")
-@stack_options
-@network_options
-@console.json_option
-def command(network: Network, as_json: bool, **given: Any) -> None:
+@options.stack
+@options.network
+@options.as_json
+def command(network: Network, this_machine: bool, as_json: bool, **given: Unpack[Options]) -> None:
     """List each series' newest release with its Pythons, CUDA, cuDNN and driver.
 
     The options leave out what `lock` would with the same ones.
     """
-    request = request_from(given)
+    request = flags((), given | {"platforms": given["platforms"] or [survey.platform_name()]})
+    if this_machine:
+        request = replace(request, hardware=hardware_here(request.hardware, bool(request.gpu)))
+    for note in network.notes:
+        console.note(note)
     with Sources(network.settings()) as sources:
         rows = list(matrix(request, sources))
     if not rows:

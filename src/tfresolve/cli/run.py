@@ -10,9 +10,11 @@ from typing import NoReturn
 
 import click
 
-from tfresolve.cli import bars, places, survey
-from tfresolve.cli.network import Network, network_options
+from tfresolve.api.places import Place
+from tfresolve.cli import bars, options
 from tfresolve.errors import Error, InputError
+from tfresolve.host import survey
+from tfresolve.host.network import Network
 from tfresolve.install.prefix import install, is_current
 from tfresolve.lock import fit
 
@@ -35,15 +37,15 @@ class _Run(click.Command):
 
 
 @click.command("run", cls=_Run)
-@places.lock_argument
-@places.prefix_option
-@places.bundles_option
+@options.one_lock
+@options.prefix
+@options.bundles
 @click.option("--force", is_flag=True, help="Run even on a card that is known to compute wrongly.")
-@network_options
+@options.network
 def command(
-    reference: str | None,
+    lock: str | None,
     prefix: Path | None,
-    bundles: tuple[Path, ...],
+    find_links: tuple[Path, ...],
     force: bool,
     network: Network,
 ) -> NoReturn:
@@ -51,25 +53,24 @@ def command(
     program: list[str] = click.get_current_context().meta["program"]
     if not program:
         raise click.UsageError(_USAGE)
-    lock, place, environment = places.local_lock(reference, prefix)
-    if lock.stack.cuda and not force and (wrong := fit.wrong_results(lock, survey.this_computer())):
+    place = Place.find_runnable(lock)
+    label, environment = place.lock.label, place.environment(prefix)
+    doubtful = place.lock.stack.cuda and not force
+    if doubtful and (wrong := fit.wrong_results(place.lock, survey.this_computer())):
         raise Error(
-            f"{lock.label} is known to compute wrongly on this machine",
+            f"{label} is known to compute wrongly on this machine",
             details=wrong,
             hint="lock with --this-machine; hide the card with CUDA_VISIBLE_DEVICES=-1; or --force",
         )
-    if not is_current(lock, environment.prefix):
-        places.warn_of_shortfalls(lock)
-        with (
-            places.sources_of(lock, place, network, bundles) as sources,
-            bars.progress() as progress,
-        ):
-            install(lock, environment, sources, progress)
+    if not is_current(place.lock, environment.prefix):
+        with bars.progress() as progress, place.sources(network, progress, find_links) as sources:
+            place.warn_of_shortfalls(progress)
+            install(place.lock, environment, sources, progress)
     variables = environment.variables()
     executable = shutil.which(program[0], path=variables["PATH"])
     if executable is None:
         raise InputError(
-            f"{program[0]} isn't an executable in {lock.label} or on PATH",
+            f"{program[0]} isn't an executable in {label} or on PATH",
             hint="check its name; for a script, put `python` before it",
         )
     if sys.platform == "win32":  # Its exec returns to the shell at once.

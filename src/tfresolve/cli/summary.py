@@ -1,20 +1,55 @@
-"""A lock at a glance, for a person and for a program."""
+"""Locks at a glance, and what changed in them, for a person and for a program."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
+from tfresolve.api.locking import Locked
+from tfresolve.cli import console
 from tfresolve.cli.console import columns
 from tfresolve.knowledge import suppliers
-from tfresolve.lock.folder import folder_of
+from tfresolve.lock import reasons
 from tfresolve.lock.model import Lock, Machine
 
 
-def lines(lock: Lock, root: Path) -> Iterator[str]:
+def show(results: Sequence[Locked], dry_run: bool, as_json: bool, in_full: bool = False) -> None:
+    """Unless `in_full`, the stack is told only where it is new."""
+    for line in _changes_to_input(results, in_full):
+        console.say(line)
+    if as_json:
+        console.show_json({"locks": list(map(_document, results)), "dry_run": dry_run})
+        return
+    text = "\n\n".join("\n".join(_lines(locked, dry_run, in_full)) for locked in results)
+    (console.show if dry_run else console.tell)(text)
+
+
+def note_what_stays(
+    names: Iterable[str], results: Sequence[Locked], why: Callable[[reasons.Reasons], Iterable[str]]
+) -> None:
+    for locked in results:
+        moved = {move.name for move in locked.moves}
+        for name in (name for name in names if reasons.packages_called(name, locked.lock)):
+            for found in reasons.reasons_for(name, locked.lock):
+                if found.name not in moved:
+                    stays = f"{found.name} stays at {found.version} in {locked.lock.label}"
+                    console.note(f"{stays}: {'; '.join(why(found))}")
+
+
+def _lines(locked: Locked, dry_run: bool, in_full: bool) -> Iterator[str]:
+    lock, earlier = locked.lock, locked.earlier
     counts = f"{len(lock.conda)} conda and {len(lock.pip)} pip packages"
-    device = "GPU" if lock.stack.gpu else "CPU"
-    yield f"Locked {folder_of(lock, root).as_posix()} for the {device}: {counts}"
+    verb, device = "Would lock" if dry_run else "Locked", "GPU" if lock.stack.gpu else "CPU"
+    yield f"{verb} {locked.folder.as_posix()} for the {device}: {counts}"
+    if in_full or not earlier or (earlier.stack, earlier.machine) != (lock.stack, lock.machine):
+        yield from _stack(lock)
+    if moves := locked.moves:
+        rows = [(m.name, m.manager, m.before or "-", m.after or "-") for m in moves]
+        yield from columns([("Package", "From", "Before", "After"), *rows])
+    elif earlier:
+        yield "No package would change." if dry_run else "No package changed."
+
+
+def _stack(lock: Lock) -> Iterator[str]:
     yield from columns(((d.subject, d.choice, d.supplier, d.reason) for d in lock.decisions), "  ")
     if needs := list(_needs(lock.machine)):
         yield f"The machine must have {', '.join(needs)}."
@@ -34,10 +69,12 @@ def lines(lock: Lock, root: Path) -> Iterator[str]:
             )
 
 
-def changes(locks: Iterable[Lock]) -> Iterator[str]:
+def _changes_to_input(results: Sequence[Locked], in_full: bool) -> Iterator[str]:
     """One line for each reason."""
+    changes = (change for locked in results for change in locked.lock.request.changes)
+    told = {c for r in results if r.earlier and not in_full for c in r.earlier.request.changes}
     grouped: dict[str, list[str]] = {}
-    for change in dict.fromkeys(change for lock in locks for change in lock.request.changes):
+    for change in dict.fromkeys(change for change in changes if change not in told):
         grouped.setdefault(change.reason, []).append(change.what)
     if grouped:
         yield "Changes to the input:"
@@ -57,19 +94,19 @@ def _needs(machine: Machine) -> Iterator[str]:
         yield "a processor with AVX"
 
 
-def document(lock: Lock, root: Path) -> dict[str, Any]:
+def _document(locked: Locked) -> dict[str, Any]:
+    lock = locked.lock
     return {
         "name": lock.name,
         "platform": lock.platform,
-        "path": folder_of(lock, root).as_posix(),
+        "path": locked.folder.as_posix(),
         "stack": asdict(lock.stack),
         "machine": asdict(lock.machine),
         "decisions": [asdict(decision) for decision in lock.decisions],
         "changes": [asdict(change) for change in lock.request.changes],
         "warnings": lock.warnings,
         "packages": [
-            {"name": package.name, "version": package.version, "manager": manager}
-            for manager, packages in (("conda", lock.conda), ("pip", lock.pip))
-            for package in packages
+            {"name": p.name, "version": p.version, "manager": p.manager} for p in lock.packages
         ],
+        "moves": [asdict(move) for move in locked.moves],
     }

@@ -2,28 +2,28 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
-from tfresolve.cli import bars, console, places, survey, wine
-from tfresolve.cli.network import Network, network_options
+from tfresolve import api
+from tfresolve.cli import bars, console, options
 from tfresolve.computer import Computer
 from tfresolve.files import write_atomically
-from tfresolve.lock import folder, truth
-from tfresolve.verify import junit, steps
-from tfresolve.verify.prober import TIME_LIMIT
-from tfresolve.verify.report import Report, is_success
+from tfresolve.host import survey
+from tfresolve.verify import junit
+from tfresolve.verify.report import TIME_LIMIT, Report, is_success
 
 _COLOURS = {"passed": "green", "failed": "red", "not run": "yellow"}
 _INDENT = " " * 11
 
 
 @click.command("verify")
-@click.argument("references", metavar="[LOCK]...", nargs=-1)
-@places.prefix_option
-@places.bundles_option
+@options.many_locks
+@options.prefix
+@options.bundles
 @click.option("--allow-no-gpu", is_flag=True, help="Without a GPU, leave out what needs one.")
-@click.option("--wine", "use_wine", is_flag=True, help="On Linux, run win-64 locks under Wine.")
+@click.option("--wine", is_flag=True, help="On Linux, run win-64 locks under Wine.")
 @click.option(
     "--time-limit",
     metavar="SECONDS",
@@ -38,49 +38,23 @@ _INDENT = " " * 11
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write the report as JUnit XML.",
 )
-@network_options
-@console.json_option
-def command(
-    references: tuple[str, ...],
-    prefix: Path | None,
-    bundles: tuple[Path, ...],
-    allow_no_gpu: bool,
-    use_wine: bool,
-    time_limit: int,
-    junit_file: Path | None,
-    network: Network,
-    as_json: bool,
-) -> int:
+@options.network
+@options.as_json
+def command(locks: tuple[str, ...], junit_file: Path | None, as_json: bool, **given: Any) -> int:
     """Install locks and prove that they work.
 
     LOCK is a lock's folder or its name. Default: every lock under lockfiles/.
     """
+    with bars.progress() as progress:
+
+        def show(report: Report) -> None:
+            progress.clear()
+            _show(report)
+
+        reports = api.verify(
+            *locks, progress=progress, on_report=None if as_json else show, **given
+        )
     computer = survey.this_computer()
-    wine_program = wine.find() if use_wine else ""
-    runnable = [computer.platform, *([wine.PLATFORM] if use_wine else [])]
-    locks = {place: truth.read(place / truth.FILE_NAME) for place in folder.find(references)}
-    if prefix and sum(lock.platform in runnable for lock in locks.values()) > 1:
-        raise click.UsageError("--prefix holds one environment; name one lock.")
-    for lock in locks.values():
-        if lock.platform in runnable:
-            places.warn_of_shortfalls(lock)
-    options = steps.Options(allow_no_gpu, time_limit, bool(computer.driver_fault))
-    reports = []
-    for place, lock in locks.items():
-        if lock.platform in runnable:
-            environment = places.environment_of(lock, place, prefix)
-            if lock.platform != computer.platform:
-                environment = wine.under_wine(environment, wine_program)
-            with (
-                places.sources_of(lock, place, network, bundles) as sources,
-                bars.progress() as progress,
-            ):
-                reports.append(steps.verify(lock, environment, sources, progress, options))
-        else:
-            reason = f"it is for {lock.platform}, and this machine is {computer.platform}"
-            reports.append(steps.not_run(lock, reason))
-        if not as_json:
-            _show(reports[-1])
     _conclude(reports, computer, as_json)
     if junit_file:
         write_atomically(junit_file, junit.render(reports, computer))

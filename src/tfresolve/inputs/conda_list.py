@@ -6,6 +6,7 @@ from pathlib import Path
 from tfresolve.errors import InputError
 from tfresolve.inputs.declared import Declared, conda_spec, pip_spec
 from tfresolve.inputs.text import label
+from tfresolve.sources.lines import without_comment
 
 _EXPORTED = re.compile(r"([\w.-]+)=([^\s=]+)=([^\s=]+)")
 _PACKAGE_FILE = re.compile(r".*/([^/]+)-([^/-]+)-([^/-]+)\.(?:conda|tar\.bz2)(?:#\w*)?")
@@ -37,5 +38,5 @@ def read_line(line: str, origin: str, into: Declared) -> None:
 
 
 def _lines(text: str) -> list[tuple[int, str]]:
-    stripped = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.split("\n"))
+    stripped = (without_comment(line).lstrip() for line in text.split("\n"))
     return [(number, line) for number, line in enumerate(stripped, 1) if line]

@@ -11,6 +11,13 @@ from tfresolve.request import Change, Spec
 from tfresolve.sources.addresses import without_secrets
 from tfresolve.sources.conda import specs
 
+Build = Callable[[Path], Sequence[str]]
+"""With `--allow-build`: runs a folder's build code, and returns its requirements."""
+
+
+class NeedsBuild(InputError):
+    """Only running a file would tell what it says."""
+
 
 @dataclass
 class Declared:
@@ -27,15 +34,14 @@ class Declared:
     logins: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     trusted_hosts: list[str] = field(default_factory=list)
-    environ: Mapping[str, str] = field(default_factory=dict)
-    """For the `${NAME}` with which files keep passwords out of addresses."""
+    environ: Mapping[str, str] | None = None
+    """For the `${NAME}` with which files keep passwords out of addresses; None to leave those."""
     jupyter: bool = False
     notes: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     projects: set[Path] = field(default_factory=set)
     """The folders whose dependencies are in already."""
-    build: Callable[[Path], Sequence[str]] | None = None
-    """With `--allow-build`: runs a folder's build code, and returns its requirements."""
+    build: Build | None = None
 
     def change(self, reason: str, what: str) -> None:
         self.changes.append(Change(reason, what))

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
-from urllib.request import url2pathname
 
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
@@ -13,7 +12,7 @@ from tfresolve.inputs.declared import Declared, located, pip_spec
 from tfresolve.inputs.text import relative
 from tfresolve.knowledge import stacks
 from tfresolve.request import UNNAMED
-from tfresolve.sources.addresses import is_address, without_secrets
+from tfresolve.sources.addresses import is_address, recordable, without_secrets
 
 _NAMED = re.compile(r"([A-Za-z0-9][\w.-]*(?:\[[^\]]*\])?)\s*@\s*(\S.*)")
 _PLACE = re.compile(r"[\w+]+://|file:|\.{1,2}($|[/\\\[])|[/~]|[A-Za-z]:[/\\]")
@@ -28,10 +27,7 @@ def is_direct(line: str) -> bool:
 
 def read(line: str, origin: str, folder: Path, into: Declared) -> Path | None:
     """`folder` is what a relative path starts from. A project's folder is left to the caller."""
-    place, _, marker = re.sub(r"\s*;\s|\s;", "\0", line, count=1).partition("\0")
-    named = _NAMED.fullmatch(place)
-    name, place = (named[1], named[2]) if named else ("", place)
-    suffix = f" ; {marker}" if marker else ""
+    name, place, suffix = _parts(line)
     filename = unquote(re.split(r"[/\\]", re.split(r"[#?]", place)[0])[-1])
     if _read_tensorflow(filename, origin, suffix, into):
         return None
@@ -56,6 +52,26 @@ def read(line: str, origin: str, folder: Path, into: Declared) -> Path | None:
     return None
 
 
+def portable(line: str, root: Path) -> str:
+    """A typed line, with any path of this machine as seen from `root`."""
+    name, place, suffix = _parts(line)
+    if not is_direct(line) or ("://" in place and not place.startswith("file:")):
+        return line
+    path = _local_path(place, Path())
+    if not path.exists() or (not path.is_absolute() and root.samefile(Path())):
+        return line
+    extras = _EXTRAS.fullmatch(place)
+    return f"{name and f'{name} @ '}./{relative(path, root)}{(extras and extras[2]) or ''}{suffix}"
+
+
+def _parts(line: str) -> tuple[str, str, str]:
+    """The name, the place, and the marker with its semicolon."""
+    place, _, marker = re.sub(r"\s*;\s|\s;", "\0", line, count=1).partition("\0")
+    named = _NAMED.fullmatch(place)
+    name, place = (named[1], named[2]) if named else ("", place)
+    return name, place, f" ; {marker}" if marker else ""
+
+
 def extras_of(line: str) -> list[str]:
     """Of a line that names a project's folder: `.[gpu,test]`."""
     found = re.search(r"\[([\w\s,.-]*)\]", line)
@@ -64,6 +80,8 @@ def extras_of(line: str) -> list[str]:
 
 def _local_path(place: str, folder: Path) -> Path:
     if place.startswith("file:"):
+        from urllib.request import url2pathname  # Slow to import, and `check` comes this way.
+
         place = url2pathname(urlsplit(place).path)
     parts = _EXTRAS.fullmatch(place.partition("#")[0])
     written = (parts[1] if parts else place).replace("\\", "/")
@@ -100,7 +118,7 @@ def _read_address(name: str, url: str, origin: str, suffix: str, into: Declared)
     url = url if url.startswith(("git+", "http")) else f"git+{url}"
     egg = parse_qs(url.partition("#")[2]).get("egg", [""])[0]
     name = name or re.sub(r"(-\d[\w.]*|==.*)$", "", egg) or UNNAMED
-    public = url if url.startswith("git+ssh") else without_secrets(url)
+    public = recordable(url)
     if public != url:
         into.logins.append(url.removeprefix("git+"))
     if canonicalize_name(name) in stacks.names().all:

@@ -3,34 +3,25 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
-from tfresolve.inputs import cleanup, code, conda_list, environment_yml, options, projects
-from tfresolve.inputs.declared import Declared, conda_spec
-from tfresolve.inputs.requirements_txt import Reader
-from tfresolve.inputs.text import label, read_text, relative
+from tfresolve.inputs import cleanup, code, meaning, options, reading
+from tfresolve.inputs.declared import Build, Declared, conda_spec
+from tfresolve.inputs.job import Job
+from tfresolve.inputs.text import label
 from tfresolve.knowledge import stacks
-from tfresolve.request import DEFAULT_CHANNEL, Request, Spec
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.request import DEFAULT_CHANNEL, Input, Request, Spec
+from tfresolve.sources.addresses import recordable, without_secrets
 from tfresolve.sources.conda import specs
 from tfresolve.versions import ANY, has_ceiling, overlap
 
-DEFAULT_FILES = (
-    "environment.yml",
-    "environment.yaml",
-    "requirements.txt",
-    "Pipfile",
-    *projects.FILES,
-)
 OLD_FILE = datetime.timedelta(days=2 * 365)
 
 _ANACONDAS = ("defaults", "anaconda")
@@ -38,53 +29,45 @@ _ANACONDAS = ("defaults", "anaconda")
 
 @dataclass(frozen=True)
 class Gathered:
+    """A request, with what is needed to resolve it and must not be recorded."""
+
     request: Request
-    index_url: str
+    input: Input | None = None
+    """Its paths start at the working folder."""
+    notes: tuple[str, ...] = ()
+    index_url: str = field(default="", repr=False)
     """One that a file names. It stands in for PyPI, so it is no part of the request."""
-    logins: tuple[str, ...]
+    logins: tuple[str, ...] = field(default=(), repr=False)
     """The request's sources as they were written, credentials included."""
-    trusted_hosts: tuple[str, ...]
-    notes: tuple[str, ...]
-
-
-def default_files(folder: Path) -> list[Path]:
-    paths = (folder / name for name in DEFAULT_FILES)
-    return list(islice((path for path in paths if path.is_file() and _is_an_input(path)), 1))
-
-
-def _is_an_input(path: Path) -> bool:
-    """A project's own description counts only if it depends on TensorFlow or Keras."""
-    if path.name not in projects.FILES:
-        return True
-    text = read_text(path)
-    try:
-        listed = [line for line, _ in projects.lines(path, text, Declared())]
-    except InputError:  # Reading it for real will say what is wrong.
-        return bool(re.search("tensorflow|keras", text, re.IGNORECASE))
-    return any(line.lower().startswith(("tensorflow", "tf-", "keras", "-r ")) for line in listed)
+    trusted_hosts: tuple[str, ...] = ()
+    allow_build: bool = False
 
 
 def gather(
-    flags: Request,
-    files: Sequence[Path],
-    build: Callable[[Path], Sequence[str]] | None = None,
+    job: Job,
+    platforms: tuple[str, ...],
+    build: Build | None = None,
     environ: Mapping[str, str] | None = None,
 ) -> Gathered:
-    """`flags` holds specs as they were typed, and no channel unless a flag names one."""
-    declared = Declared(build=build, environ=environ or {})
-    for path in files:
-        _read(path, declared)
-    Reader(declared, ()).lines((spec.text, spec.origin) for spec in flags.pip)
-    declared.conda += [conda_spec(spec.text, spec.origin) for spec in flags.conda]
+    """`platforms` serve where the job names none."""
+    files = list(map(Path, job.flags.files))
+    flags = replace(
+        job.flags,
+        platforms=job.flags.platforms or platforms,
+        as_of=options.date(job.flags.as_of, files),
+    )
+    declared = reading.read(flags, build, environ)
+    says = meaning.statements(job, declared)
     cleanup.clean(declared, flags.platforms)
+    dated = list(_dated_by_code(flags, declared, files))
     channels = _channels(flags, declared)
     indexes = [*flags.extra_indexes, *declared.extra_indexes]
     indexes = [options.address("--extra-index-url", url).rstrip("/") for url in indexes]
-    links = [_link(place) for place in (*flags.find_links, *declared.find_links)]
+    links = [options.link(place) for place in (*flags.find_links, *declared.find_links)]
     request = replace(
         flags,
         name=flags.name or _folder_name(declared.name),
-        pip=tuple(dict.fromkeys([*declared.pip, *_dated_by_code(flags, declared, files)])),
+        pip=tuple(dict.fromkeys([*declared.pip, *dated])),
         conda=tuple(declared.conda),
         constraints=tuple(declared.constraints),
         jupyter=flags.jupyter or declared.jupyter,
@@ -98,27 +81,28 @@ def gather(
     sources = (*channels, *indexes, *links, *declared.logins)
     return Gathered(
         request,
+        Input(_as_recorded(job, flags), tuple(sorted([*says, *meaning.of_code(dated)]))),
+        (*declared.notes, *_age_notes(request, files)),
         options.address("--index-url", declared.index_url),
         tuple(source.rstrip("/") for source in sources if "://" in source),
         tuple(declared.trusted_hosts),
-        (*declared.notes, *_age_notes(request, files)),
+        allow_build=build is not None,
     )
 
 
-def _read(path: Path, into: Declared) -> None:
-    text = read_text(path)
-    before = len(into.pip) + len(into.conda)
-    if projects.recognises(text):
-        into.projects.add(path.parent.resolve())
-        Reader(into, (path,)).lines(projects.lines(path, text, into))
-    elif environment_yml.recognises(text):
-        environment_yml.read(path, text, into)
-    elif conda_list.recognises(text):
-        conda_list.read(path, text, into)
-    else:
-        Reader(into, (path,)).read(text)
-    if len(into.pip) + len(into.conda) == before and "tool.tfresolve" not in text:
-        into.notes.append(f"{label(path)} lists no packages")
+def _as_recorded(job: Job, flags: Request) -> Request:
+    """The typed flags without their logins, and with what they left to this machine or this day."""
+    typed = job.typed
+    return replace(
+        typed,
+        platforms=typed.platforms if job.table else flags.platforms,
+        as_of=typed.as_of and flags.as_of,
+        pip=tuple(Spec(recordable(spec.text)) for spec in typed.pip),
+        conda=tuple(conda_spec(spec.text) for spec in typed.conda),
+        channels=tuple(map(without_secrets, typed.channels)),
+        extra_indexes=tuple(map(without_secrets, typed.extra_indexes)),
+        find_links=tuple(without_secrets(options.link(place)) for place in typed.find_links),
+    )
 
 
 def _channels(flags: Request, declared: Declared) -> list[str]:
@@ -138,14 +122,6 @@ def _channels(flags: Request, declared: Declared) -> list[str]:
             "channels, under their terms, pass --channel defaults"
         )
     return [*flags.channels, *(DEFAULT_CHANNEL if c in barred else c for c in named)]
-
-
-def _link(place: str) -> str:
-    if "://" in place:
-        return options.address("--find-links", place)
-    if not Path(place).is_dir():
-        raise InputError(f"there is no folder {place} to find links in", hint="correct the path")
-    return relative(Path(place))
 
 
 def _dated_by_code(flags: Request, declared: Declared, files: Sequence[Path]) -> Iterator[Spec]:

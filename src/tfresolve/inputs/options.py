@@ -2,18 +2,100 @@
 
 import datetime
 import difflib
+import os
 import re
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, TypedDict, get_args
 
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
+from tfresolve.inputs import direct
 from tfresolve.inputs.declared import pip_spec
+from tfresolve.inputs.text import relative
 from tfresolve.knowledge import cards
-from tfresolve.request import Hardware
+from tfresolve.request import CudaFrom, Hardware, Request, Spec
 from tfresolve.sources.addresses import is_address, without_secrets
 from tfresolve.target import PLATFORMS
+
+
+class Options(TypedDict, total=False):
+    """As on the command line, but for the plurals."""
+
+    files: Sequence[str | os.PathLike[str]]
+    conda: Sequence[str]
+    gpu: bool | None
+    platforms: Sequence[str]
+    python: str
+    cuda: str
+    cudnn: str
+    cuda_from: CudaFrom
+    driver: str
+    gpu_model: str
+    compute_capability: str
+    glibc: str
+    no_avx: bool
+    as_of: str
+    overrides: Sequence[str]
+    relax: bool
+    jupyter: bool
+    name: str
+    channels: Sequence[str]
+    extra_index_urls: Sequence[str]
+    find_links: Sequence[str]
+
+
+def flags(specs: Sequence[str], given: Options, root: Path = Path()) -> Request:
+    """What has no order is sorted, so that it can't change the lock. Paths will start at `root`."""
+    if unknown := sorted(given.keys() - Options.__annotations__.keys()):
+        raise TypeError(f"there is no option {unknown[0]!r}")
+
+    def listed(key: str) -> tuple[Any, ...]:
+        value: Any = given.get(key, ())
+        return (value,) if isinstance(value, str | os.PathLike) else tuple(value)
+
+    request = Request(
+        platforms=tuple(sorted(set(map(platform, listed("platforms"))))),
+        name=lock_name(given.get("name", "")),
+        pip=typed_specs(specs, root),
+        conda=tuple(map(Spec, sorted(set(listed("conda"))))),
+        overrides=tuple(sorted(map(override, listed("overrides")))),
+        gpu=given.get("gpu"),
+        python=number("--python", given.get("python", ""), "3.10", (1, 3)),
+        cuda=number("--cuda", given.get("cuda", ""), "11.2"),
+        cudnn=number("--cudnn", given.get("cudnn", ""), "8.1"),
+        cuda_from=supplier(given.get("cuda_from", "auto")),
+        hardware=hardware(
+            given.get("driver", ""),
+            given.get("gpu_model", ""),
+            given.get("compute_capability", ""),
+            given.get("glibc", ""),
+            avx=not given.get("no_avx"),
+        ),
+        as_of=given.get("as_of", ""),
+        jupyter=given.get("jupyter", False),
+        channels=listed("channels"),
+        extra_indexes=listed("extra_index_urls"),
+        find_links=listed("find_links"),
+        relax=given.get("relax", False),
+        files=tuple(Path(file).as_posix() for file in listed("files")),
+    )
+    check_device(request)
+    return request
+
+
+def check_device(request: Request) -> None:
+    if request.gpu is False and (request.cuda or request.cudnn):
+        raise InputError("--cpu can't go with --cuda or --cudnn", hint="leave one out")
+
+
+def supplier(text: CudaFrom) -> CudaFrom:
+    if text not in get_args(CudaFrom):
+        raise InputError(
+            f"{text!r} isn't a value for --cuda-from",
+            hint=f"choose from {', '.join(get_args(CudaFrom))}",
+        )
+    return text
 
 
 def platform(text: str) -> str:
@@ -36,13 +118,14 @@ def number(option: str, text: str, example: str, parts: tuple[int, int] = (1, 4)
     return text
 
 
-def check_specs(typed: Sequence[str]) -> None:
-    """For two slips that would pass as the names of packages."""
+def typed_specs(typed: Sequence[str], root: Path) -> tuple[Spec, ...]:
+    """Refuses two slips that would pass as the names of packages."""
     for before, text in zip(["NAME", *typed], typed, strict=False):
         if re.fullmatch(r"[^@]*\.(txt|ya?ml|toml|cfg)|Pipfile|setup\.py", text):
             raise InputError(f"{text} looks like a file", hint=f"read it with -f {text}")
         if re.fullmatch(r"\d+(\.\d+)+", text):
             raise InputError(f"{text} looks like a version", hint=f'write "{before}=={text}"')
+    return tuple(map(Spec, sorted({direct.portable(line, root) for line in typed})))
 
 
 def override(text: str) -> str:
@@ -69,6 +152,14 @@ def address(option: str, text: str) -> str:
             hint="start it with https://, http:// or file://",
         )
     return text
+
+
+def link(place: str) -> str:
+    if "://" in place:
+        return address("--find-links", place)
+    if not Path(place).is_dir():
+        raise InputError(f"there is no folder {place} to find links in", hint="correct the path")
+    return relative(Path(place))
 
 
 def channel(text: str) -> str:
@@ -135,6 +226,8 @@ def date(text: str, files: Sequence[Path]) -> str:
 
 def last_commit_date(file: Path) -> str:
     """Empty where git, the repository or the commit is missing."""
+    import subprocess  # Slow to import, and `check` comes this way.
+
     command = ["git", "--literal-pathspecs", "log", "-1", "--format=%ct", "--", file.name]
     try:
         done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=20)

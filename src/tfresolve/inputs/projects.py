@@ -2,8 +2,7 @@
 
 import configparser
 import re
-import tomllib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,10 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.errors import InputError
 from tfresolve.inputs import poetry
-from tfresolve.inputs.declared import Declared
-from tfresolve.inputs.text import label, line_of, read_text
-from tfresolve.sources import lenient, sdist, setup_py
+from tfresolve.inputs.declared import Build, Declared, NeedsBuild
+from tfresolve.inputs.text import label, line_of, parse_toml, read_text
+from tfresolve.sources import lenient, setup_py
+from tfresolve.sources.lines import flatten, lines_of
 
 Lines = Iterator[tuple[str, str]]
 """Lines that pip would read, each with its origin."""
@@ -58,15 +58,6 @@ def lines_of_folder(folder: Path, origin: str, into: Declared, extras: Sequence[
                 return
 
 
-def parse_toml(path: Path, text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{label(path)} isn't valid TOML", details=[str(error)], hint="correct that line"
-        ) from None
-
-
 def _from_toml(path: Path, text: str, into: Declared, extras: Sequence[str]) -> Lines:
     document = parse_toml(path, text)
     project, tool = document.get("project", {}), document.get("tool", {})
@@ -76,7 +67,7 @@ def _from_toml(path: Path, text: str, into: Declared, extras: Sequence[str]) -> 
     yield from _python(project.get("requires-python", ""), path, text, "requires-python")
     if "dependencies" in project.get("dynamic", ()) and "poetry" not in tool:
         dynamic = tool.get("setuptools", {}).get("dynamic", {}).get("dependencies", {})
-        yield from ((f"-r {name}", label(path)) for name in sdist.lines_of(dynamic.get("file")))
+        yield from ((f"-r {name}", label(path)) for name in lines_of(dynamic.get("file")))
     table = document.get("packages") or tool.get("poetry", {}).get("dependencies", {})
     for name, entry in table.items():
         origin = line_of(
@@ -99,7 +90,7 @@ def _from_cfg(path: Path, text: str, into: Declared, extras: Sequence[str]) -> L
     if required.startswith("file:"):
         yield from ((f"-r {name.strip()}", label(path)) for name in required[5:].split(","))
         required = ""
-    yield from _placed([*sdist.lines_of(required), *_chosen(optional, extras)], path, text)
+    yield from _placed([*lines_of(required), *_chosen(optional, extras)], path, text)
     yield from _python(
         parser.get("options", "python_requires", fallback=""), path, text, "python_requires"
     )
@@ -112,20 +103,16 @@ def _from_py(path: Path, text: str, into: Declared, extras: Sequence[str]) -> Li
         yield from _placed(_built(path, into.build, extras), path, text)
     else:
         optional = optional if isinstance(optional, dict) else {}
-        conditional = sdist.flatten(
-            {k: sdist.lines_of(v) for k, v in optional.items() if k[:1] == ":"}
-        )
-        listed = [*sdist.lines_of(required), *conditional, *_chosen(optional, extras)]
+        conditional = flatten({k: lines_of(v) for k, v in optional.items() if k[:1] == ":"})
+        listed = [*lines_of(required), *conditional, *_chosen(optional, extras)]
         yield from _placed(listed, path, text)
     if isinstance(python := setup.get("python_requires"), str):
         yield from _python(python, path, text, "python_requires")
 
 
-def _built(
-    path: Path, build: Callable[[Path], Sequence[str]] | None, extras: Sequence[str]
-) -> Iterator[str]:
+def _built(path: Path, build: Build | None, extras: Sequence[str]) -> Iterator[str]:
     if build is None:
-        raise InputError(
+        raise NeedsBuild(
             f"{label(path)} computes its dependencies, and locking runs no code",
             hint="add --allow-build to run it, or name the file that it reads with -f",
         )
@@ -140,7 +127,7 @@ def _built(
 def _chosen(optional: dict[str, Any], extras: Iterable[str]) -> list[str]:
     wanted = set(map(canonicalize_name, extras))
     groups = (group for name, group in optional.items() if canonicalize_name(name) in wanted)
-    return [line for group in groups for line in sdist.lines_of(group)]
+    return [line for group in groups for line in lines_of(group)]
 
 
 def _placed(requirements: Iterable[str], path: Path, text: str) -> Lines:

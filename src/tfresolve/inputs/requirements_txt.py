@@ -11,8 +11,8 @@ from tfresolve.inputs import direct, projects
 from tfresolve.inputs.declared import Declared, located, pip_spec
 from tfresolve.inputs.text import label, read_text
 from tfresolve.sources.addresses import without_secrets
+from tfresolve.sources.lines import without_comment
 
-_COMMENT = re.compile(r"(^|\s)#.*")
 _LOGIN = re.compile(r"://[^/\s]*@")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s--(hash|global-option|install-option|config-settings)\b.*")
@@ -59,11 +59,15 @@ class Reader:
     def _expanded(self, login: str, origin: str) -> str:
         """Only in the part of an address that is never recorded."""
 
+        environ = self._into.environ
+
         def value(variable: re.Match[str]) -> str:
-            if variable[1] not in self._into.environ:
+            if environ is None:
+                return variable[1]
+            if variable[1] not in environ:
                 message = located(origin, f"the variable {variable[1]} isn't set")
                 raise InputError(message, hint="set it, and lock again")
-            return quote(self._into.environ[variable[1]], safe=":")
+            return quote(environ[variable[1]], safe=":")
 
         return re.sub(r"\$\{(\w+)\}", value, login)
 
@@ -115,7 +119,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     """Without comments, and joined at backslashes; numbered by where each begins."""
     start, parts = 0, []
     for number, raw in enumerate([*text.split("\n"), ""], 1):
-        line = _COMMENT.sub("", raw).rstrip()
+        line = without_comment(raw)
         start = start or number
         parts.append(line.removesuffix("\\"))
         if not line.endswith("\\"):

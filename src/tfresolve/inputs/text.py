@@ -3,8 +3,9 @@
 import codecs
 import os
 import re
+import tomllib
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tfresolve.errors import InputError
 
@@ -72,3 +73,12 @@ def line_of(path: Path, text: str, pattern: str) -> str:
     """`file:line` for formats whose parsers forget lines; the file alone if nothing matches."""
     numbers = (n for n, line in enumerate(text.split("\n"), 1) if re.search(pattern, line))
     return f"{label(path)}:{next(numbers, '')}".rstrip(":")
+
+
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{label(path)} isn't valid TOML", details=[str(error)], hint="correct that line"
+        ) from None

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from tfresolve.files import replacing, write_atomically
-from tfresolve.install.progress import Progress
 from tfresolve.install.sync import PARALLEL_DOWNLOADS
 from tfresolve.lock import truth
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package
+from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources, bundle_name
 
 _POSIX = """\

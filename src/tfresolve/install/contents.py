@@ -11,8 +11,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from tfresolve.files import sha256_of
 from tfresolve.lock.model import Lock
-from tfresolve.sources.downloads import sha256_of
 
 SOURCE_FILE = "tfresolve-sha256"
 """In a dist-info folder: the hash or the commit of the locked file that it was installed from."""
@@ -72,7 +72,7 @@ def superseded(lock: Lock) -> Iterator[str]:
     """The conda packages that only get stock installers started, and that PyPI's replace."""
     from_pip = {package.name for package in lock.pip}
     for package in lock.conda:
-        if any(pin.partition("==")[0] in from_pip for pin in package.provides):
+        if from_pip & package.distributions.keys():
             yield package.name
 
 

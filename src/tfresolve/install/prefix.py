@@ -8,10 +8,10 @@ from filelock import FileLock
 from tfresolve.errors import InputError
 from tfresolve.files import remove_tree, write_atomically
 from tfresolve.install.environment import Environment
-from tfresolve.install.progress import Progress
 from tfresolve.install.sync import Changes, Sync
 from tfresolve.lock import audit, truth
 from tfresolve.lock.model import Lock
+from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
 
 # Not a .json file: conda would take that for a package's record.
@@ -25,12 +25,7 @@ def is_current(lock: Lock, prefix: Path) -> bool:
 
 
 def install(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
-    if faults := audit.faults(lock):
-        raise InputError(
-            f"the lock {lock.label} contradicts itself",
-            details=faults[:10],
-            hint="restore it from version control, or lock again",
-        )
+    audit.insist(lock)
     prefix = environment.prefix
     with FileLock(sources.cache.mutex(str(prefix))):
         stamp = _read_stamp(prefix)

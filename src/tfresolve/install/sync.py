@@ -9,9 +9,9 @@ from pathlib import Path
 from tfresolve.files import scratch_folder
 from tfresolve.install import builds, contents, cuda_setup, wheels
 from tfresolve.install.environment import Environment
-from tfresolve.install.progress import Progress
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package, PipPackage
+from tfresolve.progress import Progress
 from tfresolve.sources.conda import linker
 from tfresolve.sources.gateway import Sources
 
@@ -75,7 +75,7 @@ class Sync:
             wanted |= {(package.manager, package.name) for package, _ in after}
         self._install_pip([package for package in lock.pip if ("pip", package.name) in wanted])
         cuda_setup.apply(lock.stack.cuda, self._here)
-        self._here.set_variables(dict(entry.split("=", 1) for entry in lock.request.variables))
+        self._here.set_variables(lock.request.environment_variables)
         if wanted:
             self._compile()
         names = {name for _, name in wanted}

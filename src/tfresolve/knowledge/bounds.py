@@ -55,6 +55,12 @@ class Companion:
     """None where it has no release for that series."""
     newer_breaks: bool
 
+    @property
+    def ceiling(self) -> SpecifierSet:
+        """Beyond which it fails at import; empty if that isn't known."""
+        clauses = self.paired if self.paired and self.newer_breaks else ()
+        return SpecifierSet(clause for clause in clauses if clause.operator == "<")
+
 
 @cache
 def companions_of(tensorflow: Version) -> list[Companion]:

@@ -8,7 +8,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from tfresolve.knowledge import cleanup, stacks, suppliers, tools
+from tfresolve.errors import InputError
+from tfresolve.knowledge import cleanup, names, stacks, suppliers, tools
 from tfresolve.lock.model import Lock
 from tfresolve.packages import CondaPackage
 from tfresolve.sources import lenient
@@ -17,8 +18,27 @@ from tfresolve.sources.conda import specs
 
 def faults(lock: Lock) -> list[str]:
     """Every inconsistency, in words."""
-    checks = (_one_of_each, _stack, _conda_closure, _pip_closure, _request, _files, _cuda)
+    checks = (
+        _one_of_each,
+        _stack,
+        _conda_closure,
+        _pip_closure,
+        _request,
+        _conda_request,
+        _files,
+        _cuda,
+    )
     return [fault for check in checks for fault in check(lock)]
+
+
+def insist(lock: Lock) -> None:
+    """For a lock that was read from disk, and is about to be used."""
+    if found := faults(lock):
+        raise InputError(
+            f"the lock {lock.label} contradicts itself",
+            details=found[:10],
+            hint="restore it from version control, or lock again",
+        )
 
 
 def _one_of_each(lock: Lock) -> Iterator[str]:
@@ -28,7 +48,7 @@ def _one_of_each(lock: Lock) -> Iterator[str]:
     # conda's old install tools may stay beside PyPI's, for stock installers to start from.
     from_pip = {package.name for package in lock.pip} - tools.install_tools().keys()
     for package in lock.conda:
-        for name in from_pip & {pin.partition("==")[0] for pin in package.provides}:
+        for name in from_pip & package.distributions.keys():
             yield f"{name} comes from both conda and pip"
     for family in dict.fromkeys(map(cleanup.family_of, from_pip)):
         if len(rivals := [name for name in family if name in lock.distributions]) > 1:
@@ -87,6 +107,21 @@ def _request(lock: Lock) -> Iterator[str]:
         optional = optional or cleanup.is_obsolete(name, lock.target)
         if lock.target.holds(requirement.marker) and (not optional or name in lock.distributions):
             yield from _pip_need("the request", requirement, lock)
+
+
+def _conda_request(lock: Lock) -> Iterator[str]:
+    locked = {package.name: package for package in lock.conda}
+    for text in (spec.text for spec in lock.asked.conda):
+        name = specs.parse(text).name
+        # Those choose a stack, which another supplier may then serve.
+        if name in (*stacks.names().all, *stacks.names().conda) or suppliers.is_conda_cuda(name):
+            continue
+        if name in locked and not specs.matches(text, locked[name]):
+            yield f"the request needs {text}, but {locked[name].version} is locked"
+        elif name not in locked and not cleanup.is_obsolete(
+            names.requested_pypi_name(name) or "", lock.target
+        ):
+            yield f"the request needs {text}, which isn't locked"
 
 
 def _pip_need(who: str, requirement: Requirement, lock: Lock) -> Iterator[str]:

@@ -1,32 +1,24 @@
 """`lockfiles/NAME/PLATFORM/`: writing locks there all or nothing, and finding them again."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tfresolve.errors import InputError
 from tfresolve.files import replacing
-from tfresolve.lock import conda_lock_yml, environment_yml, truth
-from tfresolve.lock.model import Lock
-from tfresolve.packages import Package
+from tfresolve.lock import truth
 
 DEFAULT_ROOT = Path("lockfiles")
 
 
-def folder_of(lock: Lock, root: Path) -> Path:
-    return root / lock.name / lock.platform
+Reference = str | os.PathLike[str]
+"""A lock's folder, or its name."""
 
 
-def write(locks: Iterable[Lock], root: Path, url_of: Callable[[Package], str]) -> None:
-    contents = {
-        folder_of(lock, root) / name: text.encode()
-        for lock in locks
-        for name, text in (
-            (truth.FILE_NAME, truth.render(lock)),
-            (environment_yml.FILE_NAME, environment_yml.render(lock)),
-            (conda_lock_yml.FILE_NAME, conda_lock_yml.render(lock, url_of)),
-        )
-    }
+def write(texts: Mapping[Path, str]) -> None:
+    """Only those that differ are touched."""
+    contents = {path: text.encode() for path, text in texts.items()}
     before = {path: path.read_bytes() if path.exists() else None for path in contents}
     try:
         _replace_together({path: new for path, new in contents.items() if new != before[path]})
@@ -53,7 +45,7 @@ def _restore(path: Path, old: bytes | None) -> None:
         _replace_together({path: old})
 
 
-def find(references: Sequence[str], root: Path = DEFAULT_ROOT) -> list[Path]:
+def find(references: Sequence[Reference], root: Path = DEFAULT_ROOT) -> list[Path]:
     """The lock folders that folders or names refer to; with none, all under `root`."""
     if not references:
         if found := _locks_below(root):
@@ -65,7 +57,7 @@ def find(references: Sequence[str], root: Path = DEFAULT_ROOT) -> list[Path]:
     return list(dict.fromkeys(f for reference in references for f in _find_one(reference, root)))
 
 
-def find_single(reference: str | None, platform: str, root: Path = DEFAULT_ROOT) -> Path:
+def find_single(reference: Reference | None, platform: str, root: Path = DEFAULT_ROOT) -> Path:
     """The one lock that is meant. Of several, it is the one for `platform`."""
     found = find([reference] if reference else [], root)
     fitting = [folder for folder in found if folder.name == platform] or found
@@ -78,7 +70,7 @@ def find_single(reference: str | None, platform: str, root: Path = DEFAULT_ROOT)
     return fitting[0]
 
 
-def _find_one(reference: str, root: Path) -> list[Path]:
+def _find_one(reference: Reference, root: Path) -> list[Path]:
     path = Path(reference)
     if path.name == truth.FILE_NAME and path.is_file():
         return [path.parent]

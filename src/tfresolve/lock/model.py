@@ -1,19 +1,23 @@
 """Everything that `tfresolve.lock` holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from tfresolve.packages import CondaPackage, PipPackage
-from tfresolve.request import Request
+from tfresolve.packages import CondaPackage, Package, PipPackage
+from tfresolve.request import Input, Request
 from tfresolve.sources import lenient
 from tfresolve.target import PLATFORMS, Target
 
 Supplier = Literal["pip", "conda", "system"]
+UrlOf = Callable[[Package], str]
+
+MAY_COMPILE = "so installing it may need a compiler"
+"""How the warning ends for a package that has no wheel."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +67,8 @@ class Lock:
     name: str
     platform: str
     warnings: tuple[str, ...] = ()
+    input: Input | None = None
+    """None if a file of it lay outside the project."""
     request: Request
     stack: Stack
     machine: Machine
@@ -82,6 +88,11 @@ class Lock:
         return self.request.on(self.platform)
 
     @property
+    def packages(self) -> tuple[Package, ...]:
+        """Those of the environment, conda's first."""
+        return (*self.conda, *self.pip)
+
+    @property
     def label(self) -> str:
         return f"{self.name}/{self.platform}"
 
@@ -96,6 +107,4 @@ class Lock:
     @cached_property
     def distributions(self) -> dict[str, str]:
         """The version of each Python distribution, whoever supplies it."""
-        provided = (pin.split("==", 1) for package in self.conda for pin in package.provides)
-        versions: dict[str, str] = {canonicalize_name(name): v for name, v in provided}
-        return versions | {package.name: package.version for package in self.pip}
+        return {name: v for p in self.packages for name, v in p.distributions.items()}

@@ -26,15 +26,21 @@ class Reasons:
     """What rules out the next version; empty if there was none."""
 
 
-def reasons_for(name: str, lock: Lock) -> list[Reasons]:
+def packages_called(name: str, lock: Lock) -> list[Package]:
     """Two where conda and pip each have a package of that name."""
-    packages: list[Package] = [*lock.conda, *lock.pip]
-    if name.lower() == "cuda" and lock.stack.cuda:
-        holders = (p.name for p in packages if p.version == lock.stack.cuda.version)
-        name = next((holder for holder in holders if holder in lock.stack.gpu_packages), name)
-    found = [package for package in packages if canonicalize_name(name) in _aliases(package, lock)]
+    cuda = lock.stack.cuda
+    if cuda and (version := {"cuda": cuda.version, "cudnn": cuda.cudnn}.get(name.lower())):
+        gpu_packages = (p for p in lock.packages if p.name in lock.stack.gpu_packages)
+        name = next((p.name for p in gpu_packages if p.version == version), name)
+    return [p for p in lock.packages if canonicalize_name(name) in _aliases(p, lock)]
+
+
+def reasons_for(name: str, lock: Lock) -> list[Reasons]:
+    found = packages_called(name, lock)
     if not found:
-        nearest = difflib.get_close_matches(name.lower(), [package.name for package in packages])
+        nearest = difflib.get_close_matches(
+            name.lower(), [package.name for package in lock.packages]
+        )
         raise NoSolution(
             f"{name} is not in {lock.label}",
             hint=f"did you mean {' or '.join(nearest)}?"
@@ -45,7 +51,7 @@ def reasons_for(name: str, lock: Lock) -> list[Reasons]:
         Reasons(
             package.name,
             package.version,
-            "conda" if isinstance(package, CondaPackage) else "pip",
+            package.manager,
             tuple(dict.fromkeys(_needed_by(package, lock))),
             tuple(_held_by(package, lock)),
         )
@@ -55,7 +61,7 @@ def reasons_for(name: str, lock: Lock) -> list[Reasons]:
 
 def _pip_names(package: Package, lock: Lock) -> set[str]:
     if isinstance(package, CondaPackage):
-        return {pin.partition("==")[0] for pin in package.provides}
+        return set(package.distributions)
     if package.name != lock.stack.distribution:
         return {package.name}
     return set(stacks.names().all) - {other.name for other in lock.pip} | {package.name}
@@ -110,7 +116,7 @@ def _held_by(package: Package, lock: Lock) -> Iterator[str]:
         subject = subject or parts.get(package.version)
     yield from (decision.reason for decision in lock.decisions if decision.subject == subject)
     if isinstance(package, CondaPackage) and not subject and not package.held_by:
-        yield "it is the newest in its channel that fits this Python and the needs above"
+        yield "when it was chosen, it was the newest in its channel that fitted the rest"
 
 
 def _asked(spec: Spec) -> str:

@@ -15,7 +15,7 @@ from packaging.version import Version
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
 from tfresolve.lock.model import Lock
-from tfresolve.packages import Package, PipPackage
+from tfresolve.packages import PipPackage
 from tfresolve.records import from_table, to_table
 from tfresolve.sources.conda import specs
 from tfresolve.target import PLATFORMS
@@ -27,6 +27,10 @@ LARGEST = 16 << 20
 _HEADER = "# Written by tfresolve. To change it, lock again.\n"
 _COMMIT_URL = re.compile(r"git\+\S+@[0-9a-f]{40,64}(#\S*)?")
 _LISTS = ("decisions", "conda", "pip", "build-tools")
+
+
+class Damaged(InputError):
+    """The file isn't a lock of any format."""
 
 
 def render(lock: Lock) -> str:
@@ -58,7 +62,7 @@ def read(path: Path) -> Lock:
             f"can't read {path}", details=[error.strerror or ""], hint="check the path"
         ) from None
     except ValueError as error:
-        raise InputError(
+        raise Damaged(
             f"{path} is damaged",
             details=str(error).splitlines()[:1],
             hint="restore it from version control, or lock again",
@@ -101,11 +105,12 @@ def _parse_values(lock: Lock) -> None:
 
 def _unsafe_values(lock: Lock) -> Iterator[str]:
     """Among those that become paths, or pick a row of a table."""
-    if lock.platform not in PLATFORMS:
-        yield f"{lock.platform!r} is not a platform"
+    flags = lock.input.flags if lock.input else lock.request
+    platforms = (lock.platform, *lock.request.platforms, *flags.platforms)
+    yield from (f"{name!r} is not a platform" for name in platforms if name not in PLATFORMS)
     pairs = [*lock.request.variables, *(pin for package in lock.conda for pin in package.provides)]
     yield from (f"{pair!r} has no value" for pair in pairs if "=" not in pair)
-    packages: list[Package] = [*lock.conda, *lock.pip, *lock.build_tools]
+    packages = (*lock.packages, *lock.build_tools)
     names = [lock.name, *(text for p in packages for text in (p.name, p.version, p.file))]
     names += [text for package in lock.conda for text in (package.build, package.subdir)]
     yield from (f"{name!r} is not a plain name" for name in names if not is_plain_name(name))

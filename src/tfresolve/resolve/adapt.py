@@ -10,26 +10,39 @@ from packaging.version import Version
 
 from tfresolve.knowledge import cleanup, names, stacks, suppliers
 from tfresolve.request import UNNAMED, Change, Request, Spec
+from tfresolve.resolve.kept import Kept
 from tfresolve.sources.conda import specs
 from tfresolve.sources.gateway import Sources
+from tfresolve.sources.git import Revision
+from tfresolve.sources.index import Project
 from tfresolve.target import PLATFORMS, Target
 from tfresolve.versions import spelled
 
 
-def with_direct_sources(request: Request, sources: Sources) -> Request:
+def with_direct_sources(request: Request, sources: Sources, kept: Kept) -> Request:
     """Each is fetched, named and pinned, and stands in the index for its name."""
     pip, pins = [], []
     for spec in request.pip:
         requirement = Requirement(spec.text)
         if requirement.url:
             named = "" if requirement.name == UNNAMED else requirement.name
-            project = sources.direct.project(requirement.url, named)
+            project = _project(requirement.url, named, sources, kept)
             sources.index.add(project)
             requirement.name, requirement.url = project.name, project.url
             spec = replace(spec, text=str(requirement))
             pins.append(Spec(f"{project.name}=={next(iter(project.releases))}", spec.origin))
         pip.append(spec)
-    return replace(request, pip=tuple(pip), constraints=(*request.constraints, *pins))
+    return replace(
+        request, pip=tuple(pip), constraints=tuple(dict.fromkeys([*request.constraints, *pins]))
+    )
+
+
+def _project(url: str, name: str, sources: Sources, kept: Kept) -> Project:
+    if not url.startswith("git+"):
+        return sources.direct.project(url, name)
+    wanted = Revision.parse(url)
+    project = sources.direct.project(str(kept.commit(wanted) or wanted), name)
+    return project if project.url == str(wanted) else replace(project, revision=wanted.name)
 
 
 def to_channels(request: Request, sources: Sources) -> Request:

@@ -45,7 +45,7 @@ def _checked_change(obstacle: Obstacle, scope: Scope) -> str:
             changed = _loosened(changed, knob, drop)
         near = next(filter(None, (_near_release(knob, request) for knob in knobs)), None)
         try:
-            found = Search(Scope(changed, scope.sources), near, brief=True).run()
+            found = Search(scope.asking(changed), near, brief=True).run()
         except Error:
             continue
         changes = " and ".join(_described(knob, request, found, drop) for knob in knobs)
@@ -79,7 +79,7 @@ def _loosened(request: Request, knob: Knob, drop: bool) -> Request:
 
 
 def _described(knob: Knob, request: Request, found: Found, drop: bool) -> str:
-    stack, solution = found.solutions[0]
+    stack, solution = found.platforms[0].stack, found.platforms[0].solution
     if knob == "python":
         return f"with --python {stack.target.python_minor}"
     if knob in ("cuda", "cudnn") and stack.build:

@@ -16,17 +16,19 @@ from tfresolve.resolve import cautions, hardware, pinning
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle
 from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.search import Found
+from tfresolve.resolve.search import Found, Solved
 from tfresolve.resolve.stacks import Stack
-from tfresolve.resolve.wishes import PYTHON
+from tfresolve.resolve.wishes import PYTHON, lock_name
 from tfresolve.sources.conda import specs
 from tfresolve.target import system_version
 from tfresolve.versions import has_ceiling, is_exact, minor_of, spelled
 
 
-def assemble(scope: Scope, found: Found, stack: Stack, solution: Solution) -> Lock:
+def assemble(scope: Scope, found: Found, solved: Solved) -> Lock:
+    stack, solution = solved.stack, solved.solution
     conda = list(pinning.conda_packages(solution))
-    pip, build_tools = pinning.pip_packages(solution, stack.wheel.name)
+    pip = list(pinning.pip_packages(solution, stack.wheel.name, solved.build_tools))
+    build_tools = {tool for tools in solved.build_tools.values() for tool in tools}
     cuda = _cuda(scope, stack, solution)
     gpu_packages = {need.name for need in solution.for_gpu}
     if solution.supply:
@@ -34,7 +36,7 @@ def assemble(scope: Scope, found: Found, stack: Stack, solution: Solution) -> Lo
     reason = f"left out, since Python {stack.target.python_minor} has them built in"
     dropped = [Change(reason, need.name) for need in scope.wishes(stack.target).obsolete]
     return Lock(
-        name=scope.request.name or ("gpu" if scope.gpu else "cpu"),
+        name=lock_name(scope.request),
         platform=stack.target.platform.name,
         warnings=tuple(dict.fromkeys(cautions.warnings(scope, stack, solution, cuda))),
         request=replace(scope.request, changes=(*scope.request.changes, *dropped)),
@@ -49,8 +51,8 @@ def assemble(scope: Scope, found: Found, stack: Stack, solution: Solution) -> Lo
         machine=_machine(scope, stack, cuda, conda, pip),
         decisions=tuple(_decisions(scope, found, stack, solution, cuda)),
         conda=tuple(conda),
-        pip=tuple(pip),
-        build_tools=tuple(build_tools),
+        pip=tuple(sorted(pip, key=lambda package: package.name)),
+        build_tools=tuple(sorted(build_tools, key=lambda tool: tool.file)),
     )
 
 

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from tfresolve.knowledge import bounds, cleanup, stacks, tools
 from tfresolve.request import Spec
-from tfresolve.resolve import conda_half, explain, pip_solver, supply
+from tfresolve.resolve import conda_half, explain, settle, supply
 from tfresolve.resolve.catalog import Catalog
 from tfresolve.resolve.conda_half import CondaHalf
 from tfresolve.resolve.conda_solver import CondaProblem
@@ -15,6 +15,7 @@ from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.limits import Limits
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, Obstacle, knobs_of, need_of
 from tfresolve.resolve.pip_solver import Chosen, Clash, Patience
+from tfresolve.resolve.preferences import Preferences
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.supply import Supply
@@ -43,6 +44,10 @@ class Solution:
     def to_compile(self) -> list[Candidate]:
         return [chosen.candidate for chosen in self.pip.values() if chosen.candidate.needs_compiler]
 
+    @property
+    def newly_to_compile(self) -> list[Candidate]:
+        return [c for c in self.to_compile if not self.catalog.finder.is_kept(c)]
+
 
 class Attempt:
     """With no stack, it shows whether the rest of the request works whatever the TensorFlow."""
@@ -62,16 +67,12 @@ class Attempt:
         self._subject = str(stack or f"Python {target.python_minor} on {target.platform.name}")
         self._wishes = wishes = scope.wishes(target)
         self._limits = Limits(wishes, target, stack.release if stack else None, unpaired)
-        dated = bool(scope.request.as_of)
-        self._proven = dict(bounds.proven_versions(stack.release)) if stack and not dated else {}
-        for need in (*wishes.pip, *wishes.limits):
-            if isinstance(need.knob, Spec) and need.knob.near:
-                self._proven[need.name] = frozenset([Version(need.knob.near)])
+        self._preferences = self._preferred()
         self._tensorflow = {TENSORFLOW: replace(stack.wheel, name=TENSORFLOW)} if stack else {}
         self._roots = [self._limits.overridden(need) for need in (*wishes.pip, *self._own_roots())]
         # Until conda has answered: good enough for reading ahead and for plain contradictions.
         self._draft = Catalog(
-            scope.finder(target), self._limits, self._roots, self._tensorflow, self._proven
+            scope.finder(target), self._limits, self._roots, self._tensorflow, self._preferences
         )
 
     def check(self, thorough: bool) -> None:
@@ -117,6 +118,19 @@ class Attempt:
             if not self._merge_rivals(pip.keys(), conda.supplied.keys()):
                 return Solution(conda, pip, catalog, for_gpu, cuda)
 
+    def _preferred(self) -> Preferences:
+        release = self._stack.release if self._stack else None
+        proven = (
+            bounds.proven_versions(release) if release and not self._scope.request.as_of else {}
+        )
+        usual = self._scope.kept.preferences(self._target.platform.name, release, proven)
+        near = {
+            need.name: frozenset([Version(need.knob.near)])
+            for need in (*self._wishes.pip, *self._wishes.limits)
+            if isinstance(need.knob, Spec) and need.knob.near
+        }
+        return replace(usual, proven={**usual.proven, **near})
+
     def _merge_rivals(self, from_pip: Collection[str], from_conda: Collection[str]) -> bool:
         """Where two distributions would write one module, let one stand for both from now on."""
         for family in map(cleanup.family_of, from_pip):
@@ -133,7 +147,7 @@ class Attempt:
         self, problem: CondaProblem, roots: Sequence[Need], patience: Patience
     ) -> tuple[CondaHalf, dict[str, Chosen], Catalog]:
         limits = [*self._limits.standing(), *roots, *self._of_tensorflow()]
-        conda = conda_half.solve(self._scope, problem, limits, self._proven)
+        conda = conda_half.solve(self._scope, problem, limits, self._preferences)
         if conda is None:
             raise self._scope.conda.obstacle(conda_half.with_limits(problem, limits), self._subject)
         solved = None
@@ -142,13 +156,15 @@ class Attempt:
         for _ in range(CONDA_ROUNDS):
             catalog = self._catalog(conda, roots)
             try:
-                solved = conda, pip_solver.solve(roots, catalog, patience), catalog
+                solved = conda, settle.solve(roots, catalog, self._preferences, patience), catalog
             except Clash as clash:
                 obstacles.append(explain.obstacle_of(clash, catalog, self._subject))
             # Also after a success: pip may have gone back years to fit conda's choice.
             for need, lesson in _lessons(conda, catalog, tried):
                 wiser = problem.plus(limits=lesson)
-                if again := conda_half.solve(self._scope, wiser, [*limits, need], self._proven):
+                if again := conda_half.solve(
+                    self._scope, wiser, [*limits, need], self._preferences
+                ):
                     conda, problem, limits = again, wiser, [*limits, need]
                     break
             else:
@@ -164,7 +180,7 @@ class Attempt:
             self._limits,
             roots,
             conda.supplied | self._tensorflow,
-            self._proven,
+            self._preferences,
             replaceable=tools.install_tools() if conda.bootstrap else (),
         )
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from types import MappingProxyType
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from tfresolve.knowledge import stacks
 from tfresolve.resolve.crawl import crawl
 from tfresolve.resolve.finder import Candidate, Finder
 from tfresolve.resolve.limits import Limits
 from tfresolve.resolve.needs import TENSORFLOW, Need, need_of
+from tfresolve.resolve.preferences import NO_PREFERENCES, Preferences
 from tfresolve.sources import lenient
 from tfresolve.versions import floor_of, is_exact, overlap
 
@@ -25,7 +25,7 @@ class Catalog:
         limits: Limits,
         roots: Sequence[Need],
         fixed: Mapping[str, Candidate] = MappingProxyType({}),
-        proven: Mapping[str, frozenset[Version]] = MappingProxyType({}),
+        preferences: Preferences = NO_PREFERENCES,
         replaceable: Iterable[str] = (),
     ) -> None:
         """Without TensorFlow among the `fixed`, any need for it counts as met.
@@ -36,7 +36,7 @@ class Catalog:
         self.limits = limits
         self.roots = roots
         self.fixed = fixed
-        self.proven = proven
+        self.preferences = preferences
         self.met: dict[Need, None] = {}
         """Every need that the solver has come across, in order."""
         self._replaceable = frozenset(replaceable)
@@ -57,7 +57,7 @@ class Catalog:
     def from_index(
         self, name: str, specifiers: Sequence[SpecifierSet], depth: int = 1
     ) -> Iterator[Candidate]:
-        ranked = self.finder.ranked(name, specifiers, self.proven.get(name, frozenset()))
+        ranked = self.finder.ranked(name, specifiers, self.preferences)
         unreadable = False
 
         def is_barred(candidate: Candidate) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfresolve.knowledge import stacks
-from tfresolve.lock.model import Cuda
+from tfresolve.lock.model import MAY_COMPILE, Cuda
 from tfresolve.resolve import hardware
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.needs import TENSORFLOW
@@ -27,8 +27,7 @@ def warnings(scope: Scope, stack: Stack, solution: Solution, cuda: Cuda | None) 
     for candidate in solution.to_compile:
         yield (
             f"{candidate.name} {candidate.version} has no wheel for Python "
-            f"{stack.target.python_minor} on {stack.target.platform.name}, so installing it may "
-            "need a compiler"
+            f"{stack.target.python_minor} on {stack.target.platform.name}, {MAY_COMPILE}"
         )
     yield from _files(scope, solution)
     yield from _gpu(scope, stack, solution, cuda)

@@ -1,6 +1,6 @@
 """What conda is asked for: Python, the user's packages, CUDA and the install tools."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
@@ -11,6 +11,7 @@ from tfresolve.packages import CondaPackage
 from tfresolve.resolve.conda_solver import CondaProblem
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import CondaNeed, Need
+from tfresolve.resolve.preferences import Preferences
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.wishes import PYTHON
 from tfresolve.sources.conda import specs
@@ -29,12 +30,11 @@ class CondaHalf:
 
     @property
     def supplied(self) -> dict[str, Candidate]:
-        pins = (pin.split("==", 1) for package in self.packages for pin in package.provides)
+        pins = (pin for package in self.packages for pin in package.distributions.items())
         return {name: Candidate(name, _comparable(version)) for name, version in pins}
 
     def names_of(self, distribution: str) -> list[str]:
-        pin = f"{distribution}=="
-        return [p.name for p in self.packages if any(d.startswith(pin) for d in p.provides)]
+        return [p.name for p in self.packages if distribution in p.distributions]
 
 
 def python_problem(scope: Scope, target: Target) -> CondaProblem:
@@ -59,14 +59,16 @@ def solve(
     scope: Scope,
     problem: CondaProblem,
     limits: Sequence[Need],
-    proven: Mapping[str, frozenset[Version]],
+    preferences: Preferences,
 ) -> CondaHalf | None:
     """The first of ever more modest problems that solves."""
     installers = tools.install_tools()
     on_tools = [limit for limit in limits if limit.name in installers]
     problem = with_limits(problem, limits)
     new_tools = [CondaNeed(specs.from_specifier(n, r.specifier), "") for n, r in installers.items()]
-    ceilings = [Need(name, SpecifierSet(f"<={max(seen)}")) for name, seen in proven.items()]
+    ceilings = [
+        Need(name, SpecifierSet(f"<={v.public}")) for name, v in preferences.ceilings().items()
+    ]
     with_tools = problem.plus(new_tools, _translated(on_tools))
     for attempt, bootstrap in (
         (with_tools.plus(limits=_translated(ceilings)), False),

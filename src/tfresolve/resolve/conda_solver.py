@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tfresolve.knowledge import stacks
 from tfresolve.packages import CondaPackage
+from tfresolve.resolve.kept import Kept
 from tfresolve.resolve.needs import CondaNeed, CondaObstacle, Obstacle
 from tfresolve.sources.conda import specs
 from tfresolve.sources.conda.channels import Channels, Unsolvable
@@ -28,7 +29,8 @@ class CondaProblem:
 
 
 class CondaSolver:
-    def __init__(self, channels: Channels) -> None:
+    def __init__(self, channels: Channels, kept: Kept) -> None:
+        self._kept = kept
         self._channels = channels
         self._solve = Memo(self._solve_once)
 
@@ -72,7 +74,8 @@ class CondaSolver:
     ) -> list[CondaPackage] | None:
         target, needs, limits, tensorflow = key
         from_pip = [(name, tensorflow) for name in stacks.names().conda if tensorflow]
+        kept = self._kept.conda(target.platform.name)
         try:
-            return self._channels.solve(target, needs, limits, from_pip) if needs else []
+            return self._channels.solve(target, needs, limits, from_pip, kept) if needs else []
         except Unsolvable:
             return None

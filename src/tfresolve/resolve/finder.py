@@ -7,6 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge import tools
+from tfresolve.packages import PipPackage
+from tfresolve.resolve.preferences import NO_PREFERENCES, Preferences
 from tfresolve.sources import lenient
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.metadata import Metadata
@@ -31,11 +33,17 @@ class Candidate:
 
 class Finder:
     def __init__(
-        self, sources: Sources, target: Target, as_of: str = "", wheels_only: bool = False
+        self,
+        sources: Sources,
+        target: Target,
+        as_of: str = "",
+        kept: Iterable[PipPackage] = (),
+        wheels_only: bool = False,
     ) -> None:
         self.sources = sources
         self.target = target
         self.as_of = as_of
+        self._kept_files = {package.file for package in kept}
         self._wheels_only = wheels_only
         self._picks: dict[tuple[str, Version, bool], Candidate | str] = {}
 
@@ -78,19 +86,32 @@ class Finder:
         self,
         name: str,
         specifiers: Sequence[SpecifierSet],
-        proven: frozenset[Version] = frozenset(),
+        preferences: Preferences = NO_PREFERENCES,
     ) -> Iterator[Candidate]:
         """Best first, going by the page alone."""
-        versions = self.matching(name, specifiers)
-        if proven:
-            newest = max(proven)
-            older = [v for v in versions if v < newest and v not in proven]
-            newer = [v for v in versions if v > newest]
-            versions = [v for v in versions if v in proven] + older + newer[::-1]
-            versions.sort(key=lambda version: version.is_prerelease and version not in proven)
+        kept = self._kept(name, preferences.kept.get(name), specifiers)
+        yield from filter(None, [kept])
+        versions = preferences.ordered(name, self.matching(name, specifiers))
         pinned = any(map(is_exact, specifiers))
         picks = (self.pick(name, version, pinned) for version in versions)
-        return _compilers_last(pick for pick in picks if isinstance(pick, Candidate))
+        for candidate in _compilers_last(pick for pick in picks if isinstance(pick, Candidate)):
+            if not kept or candidate.version != kept.version:
+                yield candidate
+
+    def is_kept(self, candidate: Candidate) -> bool:
+        """Whether the earlier lock has this very file."""
+        return candidate.file is not None and candidate.file.name in self._kept_files
+
+    def _kept(
+        self, name: str, version: Version | None, specifiers: Sequence[SpecifierSet]
+    ) -> Candidate | None:
+        """It may have been yanked since, but it mustn't newly need a compiler."""
+        if not version or not all(s.contains(version, prereleases=True) for s in specifiers):
+            return None
+        pick = self.pick(name, version, pinned=True)
+        if isinstance(pick, str) or (pick.needs_compiler and not self.is_kept(pick)):
+            return None
+        return pick
 
     def has_wheel_for_another_python(self, candidate: Candidate) -> bool:
         files = self.sources.index.project(candidate.name).releases[candidate.version]
@@ -119,12 +140,13 @@ class Finder:
         compiled = any(tag.platform != "any" for file in everything for tag in file.tags)
         return Candidate(name, version, best, project.index, compiled and not best.is_wheel)
 
-    def _file_order(self, file: File) -> tuple[bool, bool, int, int, bool, str]:
+    def _file_order(self, file: File) -> tuple[bool, bool, bool, int, int, bool, str]:
         parts = file.name.split("-")
         build_number = int(parts[2]) if len(parts) == 6 and parts[2].isdecimal() else 0
         rank = self.target.rank(file.tags) or 0
         is_tar = file.name.endswith(".tar.gz")
-        return file.yanked, not file.is_wheel, rank, -build_number, not is_tar, file.name
+        is_new = file.name not in self._kept_files
+        return is_new, file.yanked, not file.is_wheel, rank, -build_number, not is_tar, file.name
 
 
 def _compilers_last(candidates: Iterable[Candidate]) -> Iterator[Candidate]:

@@ -87,9 +87,8 @@ class Limits:
                 need = need_of(bound.need, who, name)
                 yield replace(need, because=f"otherwise: {bound.symptom}"), bound.breaks
         for companion in bounds.companions_of(version) if name == TENSORFLOW else ():
-            if companion.newer_breaks and companion.paired:
-                ceiling = SpecifierSet(c for c in companion.paired if c.operator == "<")
-                need = Need(companion.name, ceiling, who=who, parent=name)
+            if companion.ceiling:
+                need = Need(companion.name, companion.ceiling, who=who, parent=name)
                 yield replace(need, because="a later one fails at import"), "import"
             yield _paired(companion, version), "pairing"
 

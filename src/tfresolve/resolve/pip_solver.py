@@ -1,6 +1,6 @@
 """The pip solve. Only this module imports resolvelib, and it does no I/O of its own."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -57,20 +57,23 @@ class Patience:
 
 
 def solve(
-    roots: Sequence[Need], offers: Offers, patience: Patience | None = None
+    roots: Sequence[Need],
+    offers: Offers,
+    patience: Patience | None = None,
+    first: Container[str] = (),
 ) -> dict[str, Chosen]:
-    """Exactly the packages that `roots` reach.
+    """Exactly the packages that `roots` reach. Those of `first` get their best before the rest.
 
     When a new need rules out a pin, resolvelib moves that pin without stepping back. That finds
     new versions quickly, but it can miss a solution or return half of one. So what it doesn't
     solve is tried again with pins that stay put, which is slower and leaves nothing out.
     """
     patience = patience or Patience()
-    first, second = _DeadEnds(patience.share()), _DeadEnds(patience.share() // 4)
+    loose, strict = _DeadEnds(patience.share()), _DeadEnds(patience.share() // 4)
     gave_up = False
     try:
-        for firm, reporter in ((False, first), (True, second)):
-            resolver = resolvelib.Resolver(_Provider(offers, firm), reporter)
+        for firm, reporter in ((False, loose), (True, strict)):
+            resolver = resolvelib.Resolver(_Provider(offers, firm, first), reporter)
             try:
                 pins = resolver.resolve(_per_extra(roots), max_rounds=MAX_ROUNDS).mapping
             except resolvelib.ResolutionImpossible as error:
@@ -80,9 +83,9 @@ def solve(
             else:
                 if chosen := _reachable(roots, {k: p.candidate for k, p in pins.items()}, offers):
                     return chosen
-        raise Clash(first.dead_ends, gave_up)
+        raise Clash(loose.dead_ends, gave_up)
     finally:
-        patience.left -= first.count + second.count
+        patience.left -= loose.count + strict.count
 
 
 def _reachable(
@@ -126,9 +129,10 @@ _Information = RequirementInformation[Need, _Pin]
 
 
 class _Provider(resolvelib.AbstractProvider[Need, _Pin, Key]):
-    def __init__(self, offers: Offers, firm: bool) -> None:
+    def __init__(self, offers: Offers, firm: bool, first: Container[str]) -> None:
         self._offers = offers
         self._firm = firm
+        self._first = first
 
     def identify(self, requirement_or_candidate: Need | _Pin) -> Key:
         if isinstance(requirement_or_candidate, _Pin):
@@ -142,8 +146,8 @@ class _Provider(resolvelib.AbstractProvider[Need, _Pin, Key]):
         candidates: Mapping[Key, Iterator[_Pin]],
         information: Mapping[Key, Iterator[_Information]],
         backtrack_causes: Sequence[_Information],
-    ) -> tuple[bool, bool, bool, bool, Key]:
-        """Pins, then what just clashed, then what the user named, then ranges with a ceiling."""
+    ) -> tuple[bool, bool, bool, bool, bool, Key]:
+        """Pins, what just clashed, `first`, what the user named, and ranges with a ceiling."""
         asked = list(information[identifier])
         clashed = any(
             identifier
@@ -153,6 +157,7 @@ class _Provider(resolvelib.AbstractProvider[Need, _Pin, Key]):
         return (
             not any(is_exact(entry.requirement.specifier) for entry in asked),
             not clashed,
+            identifier[0] not in self._first,
             all(entry.parent is not None for entry in asked),
             not any(has_ceiling(entry.requirement.specifier) for entry in asked),
             identifier,

@@ -37,7 +37,7 @@ def relax(scope: Scope, obstacle: Obstacle) -> tuple[Scope, Found]:
         chosen = _hitting_set(groups)
         looser = _loosened(request, chosen)
         try:
-            found = Search(Scope(looser, scope.sources)).run()
+            found = Search(scope.asking(looser)).run()
         except Obstacle as error:
             obstacle = error
             continue
@@ -45,7 +45,7 @@ def relax(scope: Scope, obstacle: Obstacle) -> tuple[Scope, Found]:
             Change("loosened, since not all pins can hold", _told(pin, request, found))
             for pin in chosen
         )
-        return Scope(replace(looser, changes=(*looser.changes, *changes)), scope.sources), found
+        return scope.asking(replace(looser, changes=(*looser.changes, *changes))), found
     raise obstacle
 
 
@@ -116,5 +116,5 @@ def _told(pin: Spec, request: Request, found: Found) -> str:
     name = _parts(pin, request)[0]
     if pin in request.conda and (moved := as_pip_spec(pin)):
         name = canonicalize_name(Requirement(moved.text).name)
-    version = found.solutions[0][1].versions.get(name)
+    version = found.platforms[0].solution.versions.get(name)
     return f"{pin.text}{f' ({pin.origin})' if pin.origin else ''} to {version or 'any version'}"

@@ -13,25 +13,23 @@ from tfresolve.lock.model import Lock
 from tfresolve.request import Change, Request
 from tfresolve.resolve import adapt, advice
 from tfresolve.resolve.assemble import assemble
+from tfresolve.resolve.kept import NOTHING_KEPT, Kept
 from tfresolve.resolve.needs import CondaObstacle, Obstacle
 from tfresolve.resolve.relax import relax
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
-from tfresolve.resolve.wishes import sample_targets, wants_gpu
+from tfresolve.resolve.wishes import sample_targets
 from tfresolve.sources.conda import specs
 from tfresolve.sources.gateway import Sources
 
 
-def resolve(request: Request, sources: Sources) -> list[Lock]:
+def resolve(request: Request, sources: Sources, kept: Kept = NOTHING_KEPT) -> list[Lock]:
     """One lock for each platform. They share one TensorFlow and one Python."""
     _read_ahead(request, sources)
     _check_upload_times(request, sources)
-    adapted = adapt.to_channels(adapt.with_direct_sources(request, sources), sources)
-    scope, found = _search(Scope(adapted, sources))
-    try:
-        locks = [assemble(scope, found, stack, solution) for stack, solution in found.solutions]
-    except Obstacle as obstacle:
-        raise advice.refusal(obstacle, scope) from None
+    adapted = adapt.to_channels(adapt.with_direct_sources(request, sources, kept), sources)
+    scope, found = _search(Scope(adapted, sources, kept))
+    locks = [kept.reconciled(assemble(scope, found, solved)) for solved in found.platforms]
     for lock in locks:
         if faults := audit.faults(lock):
             raise Error(
@@ -50,18 +48,16 @@ def _search(scope: Scope) -> tuple[Scope, Found]:
     except Obstacle as error:
         obstacle = error
     if isinstance(obstacle, CondaObstacle) and (moved := adapt.to_pypi(request)) != request:
-        return _search(Scope(moved, scope.sources))
+        return _search(scope.asking(moved))
     if inferred := [spec for spec in request.pip if spec.inferred]:
         change = Change("not followed, since it contradicts the request", inferred[0].origin)
         written = tuple(spec for spec in request.pip if not spec.inferred)
-        explicit = Scope(
-            replace(request, pip=written, changes=(*request.changes, change)), scope.sources
-        )
+        explicit = scope.asking(replace(request, pip=written, changes=(*request.changes, change)))
         with suppress(Obstacle):
             return explicit, Search(explicit).run()
     try:
         # A loosened CUDA pin must not take the GPU with it.
-        fixed = Scope(replace(request, gpu=wants_gpu(request)), scope.sources)
+        fixed = scope.asking(replace(request, gpu=scope.gpu))
         if request.relax or _has_condas_tensorflow(request):
             return relax(fixed, obstacle)
     except Obstacle as error:

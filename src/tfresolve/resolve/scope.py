@@ -5,6 +5,7 @@ from packaging.version import Version
 from tfresolve.request import Request
 from tfresolve.resolve.conda_solver import CondaSolver
 from tfresolve.resolve.finder import Finder
+from tfresolve.resolve.kept import NOTHING_KEPT, Kept
 from tfresolve.resolve.wishes import Wishes, sample_targets, wants_gpu, wishes_for
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.memo import Memo
@@ -12,14 +13,21 @@ from tfresolve.target import PLATFORMS, Platform, Target
 
 
 class Scope:
-    def __init__(self, request: Request, sources: Sources) -> None:
+    def __init__(self, request: Request, sources: Sources, kept: Kept = NOTHING_KEPT) -> None:
         self.request = request
         self.sources = sources
+        self.kept = kept
         self.gpu = wants_gpu(request)
         self.platforms = [PLATFORMS[name] for name in request.platforms]
-        self.conda = CondaSolver(sources.channels)
+        self.conda = CondaSolver(sources.channels, kept)
         self.wishes: Memo[Target, Wishes] = Memo(lambda target: wishes_for(request, target))
-        self.finder: Memo[Target, Finder] = Memo(lambda t: Finder(sources, t, request.as_of))
+        self.finder: Memo[Target, Finder] = Memo(
+            lambda t: Finder(sources, t, request.as_of, kept.pip(t.platform.name))
+        )
+
+    def asking(self, request: Request) -> "Scope":
+        """The same, for a variant of the request."""
+        return Scope(request, self.sources, self.kept)
 
     def target(self, platform: Platform, python: Version) -> Target:
         return Target(platform, python, self.request.hardware.glibc if platform.linux else "")

@@ -1,7 +1,8 @@
 """Trying stacks, newest first, until one solves on every platform."""
 
+import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from packaging.version import Version
 
 from tfresolve.resolve import pinning
 from tfresolve.resolve.attempt import Attempt, Solution
+from tfresolve.resolve.kept import KEPT
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.pip_solver import Patience
 from tfresolve.resolve.scope import Scope
@@ -23,10 +25,19 @@ FULL_TRIES = 12
 BRIEF_TRIES = 6
 BRIEF_PATIENCE = 100
 
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Solved:
+    stack: Stack
+    solution: Solution
+    build_tools: pinning.BuildTools
+
 
 @dataclass(frozen=True)
 class Found:
-    solutions: list[tuple[Stack, Solution]]
+    platforms: list[Solved]
     newer_release: Obstacle | None
     """What rules out the next release up, if the request admits one."""
     newer_python: Obstacle | None
@@ -53,13 +64,16 @@ class Search:
         self._unsolved: Counter[str] = Counter()
         self._unpaired: set[str] = set()
         self._doubting = False
+        self._releases: Sequence[Version] = ()
         self._upcoming: Sequence[Version] = ()
         self._read_wheels_ahead: Memo[Version, None] = Memo(self._start_reading_wheels)
         self._without_tensorflow: Memo[Target, Obstacle | None] = Memo(self._try_the_rest)
 
     def run(self) -> Found:
         self._check_names()
-        releases = self._stacks.releases(self._near)
+        releases = self._releases = _kept_first(
+            self._stacks.releases(self._near), self._scope.kept.release
+        )
         for lenient in (False, True):
             if lenient and not any(failure.obstacle.soft for failure in self._failures):
                 break
@@ -91,17 +105,19 @@ class Search:
             self._failures.append(_Failure(release, None, obstacle, 0))
             return None
         needs_compiler = None
-        for python in [p for p in pythons if self._is_wanted(p)] or pythons[:1]:
+        wanted = _kept_first(filter(self._is_wanted, pythons), self._scope.kept.python)
+        for python in wanted or pythons[:1]:
             depth = 1
             try:
                 stacks = [self._stacks.stack(p, release, python) for p in self._scope.platforms]
                 depth = 2
-                found = self._found([(stack, self._solve(stack, lenient)) for stack in stacks])
-                if to_compile := [c for _, s in found.solutions for c in s.to_compile]:
+                found = self._found([self._solve(stack, lenient) for stack in stacks], wanted)
+                if to_compile := [c for p in found.platforms for c in p.solution.newly_to_compile]:
                     needs_compiler = needs_compiler or found
                     name, version = to_compile[0].name, to_compile[0].version
                     raise Obstacle(f"{name} {version} has no wheel for Python {python}")
             except Obstacle as obstacle:
+                _log.debug("TensorFlow %s, Python %s: %s", release, python, obstacle.message)
                 self._failures.append(_Failure(release, python, obstacle, depth))
             else:
                 return found
@@ -112,18 +128,18 @@ class Search:
         asked = self._scope.wishes(target).on(PYTHON)
         return overlap(starting_with(str(python)), *(need.specifier for need in asked))
 
-    def _solve(self, stack: Stack, lenient: bool) -> Solution:
+    def _solve(self, stack: Stack, lenient: bool) -> Solved:
         # After one failure, learn whether the release matters: if not, a hundred can be skipped.
         if self._doubting and (anyway := self._without_tensorflow(stack.target)):
             raise anyway
+        _log.debug("trying %s", stack)
         attempt = Attempt(self._scope, stack.target, stack, lenient, self._unpaired)
         try:
             attempt.check(thorough=self._doubting)
             self._check_budget(stack)
             try:
                 solution = attempt.solve(self._patience)
-                pinning.pip_packages(solution, stack.wheel.name)  # Its sdists must be buildable.
-                return solution
+                return Solved(stack, solution, pinning.tools_for_sdists(solution, self._scope.kept))
             except Obstacle:
                 self._unsolved[minor_of(stack.release)] += 1
                 raise
@@ -150,19 +166,31 @@ class Search:
             for python in filter(self._is_wanted, self._stacks.pythons(release)):
                 self._scope.sources.ahead(read, python)
 
-    def _found(self, solutions: list[tuple[Stack, Solution]]) -> Found:
-        release = solutions[0][0].release
+    def _found(self, platforms: list[Solved], pythons: Sequence[Version]) -> Found:
+        release, python = platforms[0].stack.release, platforms[0].stack.target.python
+        kept = self._scope.kept
+        if python == kept.python and python != max(pythons):
+            return Found(platforms, self._against_newer(release, python), Obstacle(KEPT))
+        same = [failure.obstacle for failure in self._failures if failure.release == release]
+        return Found(platforms, self._against_newer(release, python), same[-1] if same else None)
+
+    def _against_newer(self, release: Version, python: Version) -> Obstacle | None:
+        if release == self._scope.kept.release:
+            return self._against_untried([r for r in self._releases if r > release])
         newer = [failure for failure in self._failures if failure.release > release]
         next_up = [f for f in newer if f.release == min(failure.release for failure in newer)]
-        same = [failure for failure in self._failures if failure.release == release]
         # That of the chosen Python says most: the others may fail with any release.
-        python = solutions[0][0].target.python
         telling = max(next_up, key=lambda f: (f.depth, f.python == python), default=None)
-        return Found(
-            solutions,
-            telling.obstacle if telling else None,
-            same[-1].obstacle if same else None,
-        )
+        return telling.obstacle if telling else None
+
+    def _against_untried(self, releases: Sequence[Version]) -> Obstacle | None:
+        if not releases:
+            return None
+        try:
+            self._stacks.pythons(min(releases))
+        except Obstacle as obstacle:
+            return obstacle
+        return Obstacle(KEPT)
 
     def _try_the_rest(self, target: Target) -> Obstacle | None:
         """What rules out this Python whatever the TensorFlow."""
@@ -199,3 +227,7 @@ class Search:
         )
         refusal.proven = obstacle.proven
         return refusal
+
+
+def _kept_first(versions: Iterable[Version], kept: Version | None) -> list[Version]:
+    return sorted(versions, key=lambda version: version != kept)

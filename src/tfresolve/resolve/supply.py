@@ -1,6 +1,6 @@
 """Who supplies CUDA and cuDNN: the first that has all of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from packaging.specifiers import SpecifierSet
@@ -10,13 +10,14 @@ from tfresolve.knowledge import drivers, stacks, suppliers
 from tfresolve.knowledge.stacks import CudaBuild
 from tfresolve.lock.model import Supplier
 from tfresolve.resolve import conda_half, hardware
+from tfresolve.resolve.kept import KEPT
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, Obstacle, need_of
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.wishes import CUDA
 from tfresolve.sources import lenient
 from tfresolve.sources.conda import specs
-from tfresolve.versions import overlap, starting_with
+from tfresolve.versions import minor_of, overlap, starting_with
 
 _WHO = "the GPU needs"
 
@@ -48,18 +49,27 @@ def choose(scope: Scope, stack: Stack, build: CudaBuild) -> Supply:
     forced, named = scope.request.cuda_from, scope.wishes(stack.target).named_supplier
     order.sort(key=lambda entry: entry[0] != named)
     passed_over: list[str] = []
-    for supplier, offer in order:
-        if forced not in ("auto", supplier):
-            continue
+    supplies = _offered((o for supplier, o in order if forced in ("auto", supplier)), passed_over)
+    best = next(supplies, None)
+    if best is None:
+        raise Obstacle(
+            f"{forced} can't supply the CUDA for {stack}", passed_over, knobs=["cuda_from"]
+        )
+    if forced != "auto":
+        return replace(best, reason=f"you ask for --cuda-from {forced}")
+    best = replace(best, reason="; ".join(passed_over) or best.reason)
+    if offers.kept and best.supplier not in (named, offers.kept.supplier):
+        same = (replace(s, reason=KEPT) for s in supplies if s.supplier == offers.kept.supplier)
+        return next(same, best)
+    return best
+
+
+def _offered(offers: Iterable[Callable[[], Supply]], lacks: list[str]) -> Iterator[Supply]:
+    for offer in offers:
         try:
-            supply = offer()
+            yield offer()
         except _Lacks as lack:
-            passed_over += lack.args
-            continue
-        if forced != "auto":
-            return replace(supply, reason=f"you ask for --cuda-from {forced}")
-        return replace(supply, reason="; ".join(passed_over) or supply.reason)
-    raise Obstacle(f"{forced} can't supply the CUDA for {stack}", passed_over, knobs=["cuda_from"])
+            lacks += lack.args
 
 
 class _Offers:
@@ -67,6 +77,7 @@ class _Offers:
         self._scope = scope
         self._stack = stack
         self._build = build
+        self.kept = scope.kept.cuda(stack.target.platform.name, stack.release)
         self._finder = scope.finder(stack.target)
         self._wishes = scope.wishes(stack.target)
         self._choices = hardware.cuda_choices(
@@ -120,8 +131,9 @@ class _Offers:
         return Supply("system", "")
 
     def _conda_options(self) -> Iterator[tuple[suppliers.CondaSet, tuple[CondaNeed, ...]]]:
-        """What the build was compiled against comes first: that is what its makers tested."""
-        for toolkit in self._choices.toolkits:
+        """What is kept comes first, then what the build was compiled against and tested with."""
+        kept_cuda = self.kept and Version(minor_of(self.kept.version))
+        for toolkit in sorted(self._choices.toolkits, key=lambda t: t.cuda != kept_cuda):
             row = suppliers.conda_set(str(toolkit.cuda))
             cuda = starting_with(str(toolkit.cuda))
             for need in self._wishes.on(CUDA):
@@ -129,6 +141,8 @@ class _Offers:
             cudnns = [self._choices.cudnn]
             if toolkit.cuda == Version(self._build.cuda):
                 cudnns.insert(0, self._choices.cudnn & starting_with(self._build.cudnn))
+            if self.kept and toolkit.cuda == kept_cuda:
+                cudnns.insert(0, self._choices.cudnn & starting_with(self.kept.cudnn))
             for cudnn in filter(overlap, cudnns):
                 texts = [
                     specs.from_specifier(row.toolkit, cuda),

@@ -95,6 +95,10 @@ def wants_gpu(request: Request) -> bool:
     return any(_names_gpu(request, target) for target in sample_targets(request))
 
 
+def lock_name(request: Request) -> str:
+    return request.name or ("gpu" if wants_gpu(request) else "cpu")
+
+
 def sample_targets(request: Request) -> list[Target]:
     """Enough targets to meet every marker in the request, before a Python is chosen."""
     by_python = any("python" in spec.text.partition(";")[2] for spec in request.pip)

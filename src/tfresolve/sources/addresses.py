@@ -15,6 +15,11 @@ def without_secrets(text: str) -> str:
     return _CONDA_TOKEN.sub(r"\1", _USER_INFO.sub("", text))
 
 
+def recordable(text: str) -> str:
+    """Like `without_secrets`, but the user of an SSH address is none, and git needs it."""
+    return text if "git+ssh://" in text else without_secrets(text)
+
+
 def without_login(url: str) -> str:
     return _USER_INFO.sub("", url)
 

@@ -9,9 +9,9 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import InvalidVersion, Version
 
 from tfresolve.errors import InputError, NoSolution, SourceError
-from tfresolve.files import is_plain_name
+from tfresolve.files import is_plain_name, sha256_of
 from tfresolve.sources.cache import Cache
-from tfresolve.sources.downloads import Downloads, sha256_of
+from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.git import Git, Revision
 from tfresolve.sources.index import Project
 from tfresolve.sources.metadata import MetadataReader

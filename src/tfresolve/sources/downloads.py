@@ -1,6 +1,5 @@
 """Whole files, streamed into the cache and checked against their hashes."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -8,18 +7,13 @@ from typing import BinaryIO
 from filelock import FileLock
 
 from tfresolve.errors import SourceError
-from tfresolve.files import replacing
+from tfresolve.files import replacing, sha256_of
 from tfresolve.sources.addresses import without_secrets
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.http import Http
 
 OnBytes = Callable[[int, int | None], None]
 """Told how many bytes have arrived, and of how many if that is known."""
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 class Downloads:

@@ -1,6 +1,6 @@
 """All the sources of one command, and the threads that read ahead in them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import ParamSpec, Self
 
 from tfresolve.errors import SourceError
+from tfresolve.files import sha256_of
 from tfresolve.packages import CondaPackage, Package, PipPackage
 from tfresolve.request import Request
+from tfresolve.sources.addresses import recordable
 from tfresolve.sources.cache import Cache, digest
 from tfresolve.sources.conda.channels import Channels
 from tfresolve.sources.direct import Direct
-from tfresolve.sources.downloads import Downloads, OnBytes, sha256_of
+from tfresolve.sources.downloads import Downloads, OnBytes
 from tfresolve.sources.git import Git, Revision
 from tfresolve.sources.http import CONNECTIONS, Http
 from tfresolve.sources.index import Index
@@ -36,7 +38,7 @@ def bundle_name(package: Package) -> str:
 
 class Sources:
     def __init__(self, settings: Settings, request: Request = _NO_REQUEST) -> None:
-        self._settings = settings
+        self.settings = settings
         self._sha256_of = Memo(sha256_of)
         self._http = Http(settings)
         self._pool = ThreadPoolExecutor(CONNECTIONS, "read-ahead")
@@ -54,24 +56,32 @@ class Sources:
             return self.channels.url_of(package)
         return self.direct.address(package.url) if package.url else self.index.url_of(package)
 
+    def public_url_of(self, package: Package) -> str:
+        return recordable(self.url_of(package))
+
+    def look_up(self, packages: Iterable[PipPackage]) -> None:
+        """Start on the addresses of all of them at once."""
+        for package in packages:
+            self.ahead(self.url_of, package)
+
     def fetch(self, package: Package, on_bytes: OnBytes | None = None) -> Path:
         if package.sha256:
             locate = partial(self._locate, package)
             return self.downloads.fetch(package.file, package.sha256, locate, on_bytes)
         assert isinstance(package, PipPackage)
-        bundled = (folder / bundle_name(package) for folder in self._settings.bundles)
+        bundled = (folder / bundle_name(package) for folder in self.settings.bundles)
         found = next(filter(Path.is_file, bundled), None)
         return found or self.direct.git.archive(Revision.parse(package.url))
 
     def _locate(self, package: Package) -> str:
-        folders = self._settings.bundles
+        folders = self.settings.bundles
         # Under its own name first; a browser may have saved it under another.
         named = [folder / package.file for folder in folders]
         for path in filter(Path.is_file, chain(named, *(f.glob("*") for f in folders))):
             if self._sha256_of(path) == package.sha256:
                 return path.as_uri()
-        is_local = isinstance(package, PipPackage) and package.url.startswith("file:")
-        if self._settings.offline and not is_local and (folders or not self._is_on_disk(package)):
+        is_local = isinstance(package, PipPackage) and package.path
+        if self.settings.offline and not is_local and (folders or not self._is_on_disk(package)):
             state = "doesn't match its hash" if any(map(Path.is_file, named)) else "is missing"
             place = f"into {folders[0]}" if folders else "into a folder for --find-links"
             raise SourceError(

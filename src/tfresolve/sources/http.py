@@ -1,6 +1,7 @@
 """HTTP with retries and logins, and its failures in words."""
 
 import io
+import logging
 import ssl
 import threading
 import warnings
@@ -31,6 +32,8 @@ CONNECTIONS = 12
 ATTEMPTS = 4
 
 T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
 
 
 class _Retry(urllib3.Retry):
@@ -82,6 +85,7 @@ class Http:
         if self.offline and not url.startswith("file:"):
             raise SourceError(f"{shown} isn't in the cache", hint="run this once without --offline")
         check_transport(url, self._settings.trusted_hosts)
+        _log.debug("GET %s %s", shown, (headers or {}).get("Range", ""))
         timeout = (min(10, self._settings.timeout), self._settings.timeout)
         with self._starting:
             session = self._session

@@ -50,6 +50,8 @@ class Project:
     """Empty if no index has the name."""
     url: str = ""
     """For a package that comes from a place of its own."""
+    revision: str = ""
+    """The branch or tag that led to the commit in `url`."""
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,7 @@ from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from tfresolve.files import is_plain_name
-from tfresolve.sources.downloads import sha256_of
+from tfresolve.files import is_plain_name, sha256_of
 
 _SDIST_SUFFIX = re.compile(r"\.(tar\.gz|zip|tar\.bz2|tgz|tar\.xz)$")
 _normal = cache(canonicalize_name)

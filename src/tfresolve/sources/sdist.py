@@ -7,7 +7,7 @@ import tarfile
 import tomllib
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from packaging.metadata import RawMetadata, parse_email
 
 from tfresolve.sources import setup_py
+from tfresolve.sources.lines import flatten, lines_of
 
 _WANTED = re.compile(
     r"(?:\./)?[^/]+/(PKG-INFO|pyproject\.toml|setup\.cfg|setup\.py"
@@ -156,21 +157,3 @@ def _from_setup(setup: Mapping[str, Any], setup_cfg: configparser.RawConfigParse
         section = "options.extras_require"
         extras = dict(setup_cfg[section]) if setup_cfg.has_section(section) else {}
     return list(flatten({"": lines_of(required), **{k: lines_of(v) for k, v in extras.items()}}))
-
-
-def flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
-    """setuptools' sections, named `extra:marker`, as requirements with markers."""
-    for section, lines in sections.items():
-        extra, _, condition = section.partition(":")
-        for line in lines:
-            requirement, _, own = line.partition(";")
-            markers = [own.strip(), condition.strip(), extra and f'extra == "{extra}"']
-            marker = " and ".join(f"({marker})" for marker in markers if marker)
-            yield f"{requirement.strip()} ; {marker}" if marker else requirement.strip()
-
-
-def lines_of(value: object) -> list[str]:
-    """setuptools takes a list of lines, or one string with several."""
-    text = "\n".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
-    return [line for line in lines if line]

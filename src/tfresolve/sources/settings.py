@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tfresolve.request import Request
+from tfresolve.sources.addresses import without_secrets
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -26,3 +29,13 @@ class Settings:
     """The seconds for which a server may stay silent."""
     bundles: tuple[Path, ...] = ()
     """Folders in which to look for a locked file first."""
+
+    @property
+    def is_mirrored(self) -> bool:
+        return bool(self.index_url or self.channel_urls or self.channel_alias)
+
+    def identity(self, request: Request) -> str:
+        """The same wherever a request's files have the same addresses."""
+        folder = self.project_dir.resolve().as_uri() if request.has_local_packages else ""
+        channels = (f"{name}={url}" for name, url in sorted(self.channel_urls.items()))
+        return without_secrets(" ".join([self.index_url, self.channel_alias, folder, *channels]))

@@ -25,7 +25,7 @@ def requested_modules(lock: Lock, environment: Environment) -> list[str]:
     wanted |= {tool.name for tool in tools.jupyter_tools() if lock.request.jupyter}
     wanted -= set(stacks.names().all)
     for package in lock.conda:
-        if any(pin.partition("==")[0] in wanted for pin in package.provides):
+        if wanted & package.distributions.keys():
             conda.add(package.name)
     conda &= {package.name for package in lock.conda if package.provides}
     return sorted(

@@ -7,9 +7,7 @@ from typing import Any
 
 from tfresolve.files import scratch_folder
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
-
-TIME_LIMIT = 1800
-"""In seconds, for each step. On a card that it predates, CUDA first compiles for many minutes."""
+from tfresolve.verify.report import TIME_LIMIT
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from tfresolve.knowledge.messages import Finding
 Status = Literal["passed", "failed", "not run"]
 
 STEPS = ("install", "import", "compute", "libraries", "gpu")
+TIME_LIMIT = 1800
+"""In seconds, for each step. On a card that it predates, CUDA first compiles for many minutes."""
 
 
 @dataclass(frozen=True)

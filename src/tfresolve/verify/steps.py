@@ -9,15 +9,15 @@ from packaging.version import Version
 from tfresolve.errors import InstallError
 from tfresolve.install import contents, prefix
 from tfresolve.install.environment import Environment
-from tfresolve.install.progress import Progress
 from tfresolve.knowledge import suppliers
 from tfresolve.knowledge.messages import diagnose
 from tfresolve.lock import truth
 from tfresolve.lock.model import Cuda, Lock
+from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
 from tfresolve.verify.modules import requested_modules
-from tfresolve.verify.prober import TIME_LIMIT, Outcome, probe
-from tfresolve.verify.report import STEPS, Report, Step
+from tfresolve.verify.prober import Outcome, probe
+from tfresolve.verify.report import STEPS, TIME_LIMIT, Report, Step
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from tfresolve.knowledge import names, suppliers
 from tfresolve.packages import CondaPackage
 from tfresolve.sources.addresses import check_transport, login_of, without_login, without_secrets
 from tfresolve.sources.cache import Cache
+from tfresolve.sources.conda.specs import record_of
 from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.settings import Settings
 from tfresolve.target import NEWEST_GLIBC, NEWEST_MACOS, Target
@@ -57,8 +58,10 @@ class Channels:
         specs: Sequence[str],
         constraints: Sequence[str] = (),
         elsewhere: Sequence[tuple[str, str]] = (),
+        kept: Sequence[CondaPackage] = (),
     ) -> list[CondaPackage]:
-        """Sorted by name. The (name, version) pairs of `elsewhere` count as installed.
+        """Sorted by name. The (name, version) pairs of `elsewhere` count as installed,
+        and the packages of `kept` stay if they can.
 
         There is no `__cuda`: the lock states the driver that it needs, and assumes none.
         """
@@ -70,6 +73,7 @@ class Channels:
                     gateway=self._gateway,
                     platforms=_subdirs(target),
                     virtual_packages=_virtual_packages(target),
+                    locked_packages=[self._record(p) for p in kept if p.channel in self.names],
                     pinned_packages=[_stand_in(*pair) for pair in elsewhere],
                     constraints=[rattler.MatchSpec(spec) for spec in constraints],
                     channel_priority=rattler.ChannelPriority.Flexible,
@@ -79,9 +83,11 @@ class Channels:
         except exceptions.SolverError as error:
             raise Unsolvable(without_secrets(str(error))) from None
         records = [record for record in records if record.name.normalized not in dict(elsewhere)]
-        provided = self._run(self._distributions(records))
-        packages = (self._package(r, p) for r, p in zip(records, provided, strict=True))
-        return sorted(packages, key=lambda package: package.name)
+        known = {package.sha256: package for package in kept if package.channel in self.names}
+        staying = [known[_sha256(record)] for record in records if _sha256(record) in known]
+        new = [record for record in records if _sha256(record) not in known]
+        packages = map(self._package, new, self._run(self._distributions(new)))
+        return sorted([*staying, *packages], key=lambda package: package.name)
 
     def versions(self, target: Target, spec: str, until: str = "") -> list[str]:
         """Oldest first; with `until`, only those that had a build by that day."""
@@ -141,6 +147,10 @@ class Channels:
             cache_action="force-cache-only" if offline else "cache-or-fetch"
         )
         return rattler.Gateway(self._cache.repodata, config, client=self._client)
+
+    def _record(self, package: CondaPackage) -> rattler.RepoDataRecord:
+        urls = map(without_login, (self.url_of(package), self._base_url(package.channel)))
+        return rattler.RepoDataRecord(record_of(package), package.file, *urls)
 
     def _match_spec(self, text: str) -> rattler.MatchSpec:
         channel, _, rest = text.rpartition("::")
@@ -204,7 +214,6 @@ class Channels:
             )
         url = without_secrets(record.url)
         owners = (n for n in self.names if url.startswith(without_secrets(self._base_url(n))))
-        sha256 = record.sha256.hex() if record.sha256 else ""
         return CondaPackage(
             name=record.name.normalized,
             version=str(record.version),
@@ -213,7 +222,7 @@ class Channels:
             channel=next(owners, without_secrets(record.channel).rstrip("/")),
             subdir=record.subdir,
             file=record.file_name,
-            sha256=sha256 or self._downloads.learn_sha256(record.file_name, record.url),
+            sha256=_sha256(record) or self._downloads.learn_sha256(record.file_name, record.url),
             md5=record.md5.hex() if record.md5 else "",
             size=record.size or 0,
             noarch="python" if record.noarch.python else "generic" if record.noarch.generic else "",
@@ -229,6 +238,10 @@ def expand(channels: Iterable[str]) -> list[str]:
         list(suppliers.defaults_channels()) if name == "defaults" else [name] for name in channels
     )
     return list(dict.fromkeys(name for group in groups for name in group))
+
+
+def _sha256(record: rattler.RepoDataRecord) -> str:
+    return record.sha256.hex() if record.sha256 else ""
 
 
 def _stand_in(name: str, version: str) -> rattler.RepoDataRecord:

@@ -1,4 +1,4 @@
-"""This machine: its platform, and the places where environments go."""
+"""Where the cache, environments and kernels go on this machine."""
 
 import os
 import platform
@@ -6,20 +6,11 @@ from pathlib import Path
 
 import platformdirs
 
-from tfresolve.cli import configuration
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
+from tfresolve.host import configuration
 from tfresolve.lock.model import Lock
 from tfresolve.sources.cache import Cache, digest
-
-_SYSTEMS = {"Linux": "linux", "Darwin": "osx", "Windows": "win"}
-
-
-def platform_name() -> str:
-    """As conda would say it, also for a platform that tfresolve doesn't know."""
-    machine = platform.machine().lower()
-    system = _SYSTEMS.get(platform.system(), platform.system().lower())
-    return f"{system}-{'64' if machine in ('x86_64', 'amd64') else machine}"
 
 
 def cache_dir() -> Path:

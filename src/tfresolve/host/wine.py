@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from dataclasses import replace
 
-from tfresolve.cli import host
 from tfresolve.errors import InputError, InstallError
+from tfresolve.host import folders, survey
 from tfresolve.install.environment import Environment
 from tfresolve.install.interpreter import last_lines
 
@@ -18,7 +18,7 @@ _SEARCH_PATH = "/usr/lib/wine"
 def find() -> str:
     search = f"{os.environ.get('PATH', '')}{os.pathsep}{_SEARCH_PATH}"
     program = shutil.which("wine64", path=search) or shutil.which("wine", path=search)
-    if host.platform_name() != "linux-64" or not program:
+    if survey.platform_name() != "linux-64" or not program:
         raise InputError(
             "--wine needs Wine on linux-64", hint="on Debian or Ubuntu: apt-get install wine64"
         )
@@ -26,7 +26,7 @@ def find() -> str:
 
 
 def under_wine(environment: Environment, program: str) -> Environment:
-    home = host.cache_dir() / "wine"
+    home = folders.cache_dir() / "wine"
     variables = {
         **environment.inherited,
         "WINEPREFIX": str(home),

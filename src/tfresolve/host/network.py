@@ -1,41 +1,23 @@
-"""The options of every command that may reach the network, and the `Settings` that they give."""
+"""The network options, and the `Settings` that they give together with the user's own."""
 
-import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import click
-
-from tfresolve.cli import configuration, console, host
 from tfresolve.errors import InputError
+from tfresolve.host import configuration, folders
 from tfresolve.inputs import options
 from tfresolve.knowledge.mirrors import Mirror, named_mirrors
 from tfresolve.request import DEFAULT_CHANNEL
 from tfresolve.sources.settings import Settings
 
-_OPTIONS = (
-    click.option(
-        "--mirror", metavar="NAME|URL", default="", help="A mirror of PyPI, such as tuna."
-    ),
-    click.option("--index-url", metavar="URL", default="", help="The same as --mirror URL."),
-    click.option("--conda-mirror", metavar="URL", default="", help="A mirror of conda-forge."),
-    click.option(
-        "--trusted-host",
-        metavar="HOST",
-        multiple=True,
-        help="Allow plain HTTP or an unchecked certificate there. Repeatable.",
-    ),
-    click.option("--offline", is_flag=True, help="Use only the cache."),
-    click.option("--no-config", is_flag=True, help="Ignore pip's and conda's settings."),
-)
-
 
 @dataclass(frozen=True)
 class Network:
+    """As the options of those names. Left empty, pip's and conda's settings decide."""
+
     mirror: str = ""
     index_url: str = ""
     conda_mirror: str = ""
@@ -61,7 +43,7 @@ class Network:
         # Addresses in the user's settings bring no package, but may hold a lock's passwords.
         known = f"{pip.get('extra-index-url', '')} {os.environ.get('TFRESOLVE_LOGINS', '')}".split()
         return Settings(
-            cache_dir=host.cache_dir(),
+            cache_dir=folders.cache_dir(),
             offline=self.offline,
             index_url=options.address("--index-url", index_url),
             channel_alias=options.address("conda's channel_alias", conda.get("channel_alias", "")),
@@ -73,21 +55,27 @@ class Network:
             bundles=tuple(folder.resolve() for folder in bundles),
         )
 
-    def note_unused_indexes(self) -> None:
-        if self._pip.get("extra-index-url"):
-            console.note(
-                "the extra indexes in pip's settings are left out; name one with --extra-index-url"
-            )
+    @property
+    def ignores_extra_indexes(self) -> bool:
+        return bool(self._pip.get("extra-index-url"))
 
-    @cached_property
+    @property
+    def notes(self) -> list[str]:
+        covered = DEFAULT_CHANNEL in self._channel_urls or "channel_alias" in self._conda
+        if not self.mirror or "://" in self.mirror or covered:
+            return []
+        other = next(mirror.conda for mirror in named_mirrors().values() if mirror.conda)
+        return [f"{self.mirror} mirrors only PyPI; for conda add --conda-mirror {other}"]
+
+    @property
     def _pip(self) -> dict[str, str]:
         return {} if self.no_config else configuration.values(configuration.pip_settings())
 
-    @cached_property
+    @property
     def _conda(self) -> dict[str, Any]:
         return {} if self.no_config else configuration.values(configuration.condarc())
 
-    @cached_property
+    @property
     def _mirror(self) -> Mirror:
         if not self.mirror or "://" in self.mirror:
             return Mirror(options.address("--mirror", self.mirror))
@@ -99,7 +87,7 @@ class Network:
             )
         return known[self.mirror.lower()]
 
-    @cached_property
+    @property
     def _channel_urls(self) -> dict[str, str]:
         conda = self._conda
         urls = {n: f"{str(p).rstrip('/')}/{n}" for n, p in conda.get("custom_channels", {}).items()}
@@ -108,11 +96,10 @@ class Network:
             urls["/".join(url.rstrip("/").split("/")[-2:])] = url
         if mirror := self.conda_mirror or self._mirror.conda:
             urls[DEFAULT_CHANNEL] = options.address("--conda-mirror", mirror)
-        covered = DEFAULT_CHANNEL in urls or "channel_alias" in conda
-        if self.mirror and "://" not in self.mirror and not covered:
-            other = next(m.conda for m in named_mirrors().values() if m.conda)
-            console.note(f"{self.mirror} mirrors only PyPI; for conda add --conda-mirror {other}")
         return urls
+
+
+USERS_OWN = Network()
 
 
 def _tell_rattler(ca_bundle: str, pips_proxy: str, condas_proxies: Mapping[str, Any]) -> None:
@@ -133,16 +120,3 @@ def _seconds(text: str | None) -> float:
             f"pip's timeout setting, {text!r}, isn't a number",
             hint="correct it, or pass --no-config",
         ) from None
-
-
-def network_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options, and passes them on as one argument, `network`."""
-
-    @functools.wraps(command)
-    def bundled(**given: Any) -> Any:
-        network = Network(**{name: given.pop(name) for name in Network.__dataclass_fields__})
-        return command(network=network, **given)
-
-    for option in reversed(_OPTIONS):
-        bundled = option(bundled)
-    return bundled

@@ -1,38 +1,40 @@
 """`conda-lock.yml` (CEP 37), for `conda-lock install` and `micromamba create`."""
 
-from collections.abc import Callable, Container
+import hashlib
+from collections.abc import Container
+from pathlib import Path
 from typing import Any
 
 import yaml
 from packaging.utils import canonicalize_name
 
-from tfresolve.lock import environment_yml, truth
-from tfresolve.lock.model import Lock
+from tfresolve.lock import truth
+from tfresolve.lock.formats import environment
+from tfresolve.lock.model import Lock, UrlOf
 from tfresolve.packages import CondaPackage, Package, PipPackage
 
 FILE_NAME = "conda-lock.yml"
 
-_HEADER = "# Written by tfresolve. It holds the addresses of the sources that were in use.\n"
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
-def render(lock: Lock, url_of: Callable[[Package], str]) -> str:
+def render(lock: Lock, url_of: UrlOf, sources: str) -> str:
+    """`sources` is the same wherever `url_of` gives the same addresses."""
     conda_names = {package.name for package in lock.conda}
     pip_names = {package.name for package in lock.pip}
-    packages: list[Package] = [*lock.conda, *lock.pip]
     document = {
         "version": 1,
         "metadata": {
             "content_hash": {lock.platform: truth.fingerprint(lock)},
             "channels": [{"url": name, "used_env_vars": []} for name in lock.request.channels],
             "platforms": [lock.platform],
-            "sources": [environment_yml.FILE_NAME],
+            "sources": [environment.FILE_NAME],
         },
         "package": [
             {
                 "name": package.name,
                 "version": package.version,
-                "manager": "conda" if isinstance(package, CondaPackage) else "pip",
+                "manager": package.manager,
                 "platform": lock.platform,
                 "dependencies": (
                     _conda_dependencies(package, conda_names)
@@ -44,11 +46,25 @@ def render(lock: Lock, url_of: Callable[[Package], str]) -> str:
                 "category": "main",
                 "optional": False,
             }
-            for package in packages
+            for package in lock.packages
         ],
     }
     text = yaml.dump(document, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=1 << 16)
-    return _HEADER + text
+    return _header(text, lock, sources) + text
+
+
+def is_current(path: Path, lock: Lock, sources: str) -> bool:
+    """Whether it is as `render` would give it, which would take a request for each address."""
+    try:
+        header, _, text = path.read_bytes().decode().partition("\n")
+    except (OSError, ValueError):
+        return False
+    return f"{header}\n" == _header(text, lock, sources)
+
+
+def _header(text: str, lock: Lock, sources: str) -> str:
+    checksum = hashlib.sha256(f"{truth.fingerprint(lock)} {sources} {text}".encode()).hexdigest()
+    return f"# Written by tfresolve, with one machine's addresses. Checksum {checksum[:16]}\n"
 
 
 def _identity(package: Package) -> dict[str, Any]:

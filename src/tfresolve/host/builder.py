@@ -9,10 +9,11 @@ from pathlib import Path
 from packaging.metadata import parse_email
 from packaging.version import Version
 
-from tfresolve.cli import console, host
 from tfresolve.files import scratch_folder
+from tfresolve.host import survey
 from tfresolve.install import builds
 from tfresolve.install.interpreter import Interpreter
+from tfresolve.progress import Progress
 from tfresolve.resolve.finder import Finder
 from tfresolve.resolve.pinning import build_tools
 from tfresolve.sources.gateway import Sources
@@ -21,9 +22,10 @@ from tfresolve.target import PLATFORMS, Target
 
 
 class Builder:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, progress: Progress) -> None:
+        self._progress = progress
         self._sources = sources
-        self._target = Target(PLATFORMS[host.platform_name()], Version(platform.python_version()))
+        self._target = Target(PLATFORMS[survey.platform_name()], Version(platform.python_version()))
 
     def requires_of(self, folder: Path) -> Sequence[str]:
         return self._of_folder(folder.resolve(), folder.resolve().name).requires
@@ -33,7 +35,7 @@ class Builder:
             return self._of_folder(builds.unpack(sdist, scratch), sdist.name)
 
     def _of_folder(self, folder: Path, label: str) -> Metadata:
-        console.note(f"running the build code of {label}")
+        self._progress.note(f"running the build code of {label}")
         requires = builds.build_system(folder).get("requires")
         wanted = Metadata(
             build_requires=tuple(requires or ()), has_build_system=requires is not None

@@ -1,4 +1,4 @@
-"""Reading this machine: its cards, driver, C library and processor."""
+"""Reading this machine: its platform, cards, driver, C library and processor."""
 
 import ctypes
 import os
@@ -11,18 +11,25 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tfresolve.cli import host
 from tfresolve.computer import Card, Computer
 from tfresolve.knowledge import cards
 
 _WINDOWS_AVX = 39
+_SYSTEMS = {"Linux": "linux", "Darwin": "osx", "Windows": "win"}
+
+
+def platform_name() -> str:
+    """As conda would say it, also for a platform that tfresolve doesn't know."""
+    machine = platform.machine().lower()
+    system = _SYSTEMS.get(platform.system(), platform.system().lower())
+    return f"{system}-{'64' if machine in ('x86_64', 'amd64') else machine}"
 
 
 @cache
 def this_computer() -> Computer:
     found, driver, fault = _nvidia()
     return Computer(
-        platform=host.platform_name(),
+        platform=platform_name(),
         cards=found,
         driver=driver,
         driver_fault=fault,
@@ -79,7 +86,7 @@ def _glibc() -> str:
 
 def _has_avx() -> bool:
     """True where it can't be told, and on ARM, whose wheels don't ask."""
-    if not host.platform_name().endswith("-64"):
+    if not platform_name().endswith("-64"):
         return True
     if sys.platform == "win32":
         # Windows has answered this question only since version 10.0.19041.

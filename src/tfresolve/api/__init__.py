@@ -1,0 +1,65 @@
+"""tfresolve for programs. The commands are built on this, and docs/api.md describes it.
+
+from tfresolve import api
+
+(locked,) = api.lock(api.request("tensorflow==2.10.1", "pandas", gpu=True))
+api.install(locked.folder, prefix="env")
+(report,) = api.verify(locked.folder, prefix="env")
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tfresolve.api.checking import Mismatch as Mismatch
+    from tfresolve.api.checking import Verdict as Verdict
+    from tfresolve.api.checking import check as check
+    from tfresolve.api.editing import add as add
+    from tfresolve.api.editing import remove as remove
+    from tfresolve.api.editing import update as update
+    from tfresolve.api.environments import Installation as Installation
+    from tfresolve.api.environments import install as install
+    from tfresolve.api.environments import verify as verify
+    from tfresolve.api.exporting import export as export
+    from tfresolve.api.locking import Locked as Locked
+    from tfresolve.api.locking import lock as lock
+    from tfresolve.api.requesting import request as request
+    from tfresolve.api.requesting import requests as requests
+    from tfresolve.errors import Error as Error
+    from tfresolve.errors import InputError as InputError
+    from tfresolve.errors import InstallError as InstallError
+    from tfresolve.errors import NoSolution as NoSolution
+    from tfresolve.errors import SourceError as SourceError
+    from tfresolve.host.network import Network as Network
+    from tfresolve.inputs.gather import Gathered as Gathered
+    from tfresolve.lock.model import Lock as Lock
+    from tfresolve.lock.moves import Move as Move
+    from tfresolve.progress import Progress as Progress
+    from tfresolve.verify.report import Report as Report
+else:
+    # Imported on first use, so that `check` doesn't wait for the solvers to load.
+    _HOMES = {
+        "api.checking": ("Mismatch", "Verdict", "check"),
+        "api.editing": ("add", "remove", "update"),
+        "api.environments": ("Installation", "install", "verify"),
+        "api.exporting": ("export",),
+        "api.locking": ("Locked", "lock"),
+        "api.requesting": ("request", "requests"),
+        "errors": ("Error", "InputError", "InstallError", "NoSolution", "SourceError"),
+        "host.network": ("Network",),
+        "inputs.gather": ("Gathered",),
+        "lock.model": ("Lock",),
+        "lock.moves": ("Move",),
+        "progress": ("Progress",),
+        "verify.report": ("Report",),
+    }
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"tfresolve.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

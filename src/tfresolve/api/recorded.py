@@ -1,0 +1,94 @@
+"""The requests that locks on disk record, ready to be resolved again."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import chdir
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tfresolve.api import project
+from tfresolve.api.locking import Plan
+from tfresolve.api.requesting import gather_here
+from tfresolve.host.network import Network
+from tfresolve.inputs.gather import Gathered
+from tfresolve.inputs.job import job_called
+from tfresolve.lock import truth
+from tfresolve.lock.model import Lock
+from tfresolve.progress import Progress
+from tfresolve.request import Request
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """One request. It has a lock for each of its platforms, and they move together."""
+
+    lock: Lock
+    folder: Path
+    siblings: Mapping[Path, Lock]
+
+    @classmethod
+    def at(cls, folder: Path) -> "Recorded":
+        lock = truth.read(folder / truth.FILE_NAME)
+        others = (_beside(folder, p) for p in lock.request.platforms if p != lock.platform)
+        present = (
+            f for f in others if _has_siblings(folder, lock) and (f / truth.FILE_NAME).is_file()
+        )
+        return cls(lock, folder, {f: truth.read(f / truth.FILE_NAME) for f in present})
+
+    @property
+    def locks(self) -> dict[Path, Lock]:
+        own = {f: lock for f, lock in self.siblings.items() if _is_same_request(lock, self.lock)}
+        return {self.folder: self.lock, **own}
+
+    @property
+    def flags(self) -> Request:
+        """Without the platforms whose folders another request has taken over since."""
+        lock = self.lock
+        flags = lock.input.flags if lock.input else lock.request
+        taken = {other.platform for f, other in self.siblings.items() if f not in self.locks}
+        if not _has_siblings(self.folder, lock):
+            taken = set(lock.request.platforms) - {lock.platform}
+        left = tuple(platform for platform in lock.request.platforms if platform not in taken)
+        return replace(flags, platforms=left) if taken else flags
+
+    def plan(self, flags: Request, allow_build: bool, network: Network, progress: Progress) -> Plan:
+        """Its files are read as they are now."""
+        lock, root = self.lock, project.root_of(self.lock, self.folder)
+        gathered = Gathered(flags, allow_build=allow_build)
+        if lock.input:
+            with chdir(root):
+                job = job_called(flags, lock.name)
+                gathered = gather_here(job, lock.request.platforms, allow_build, network, progress)
+                if not lock.request.root:
+                    output = (root / self.folder).resolve().parents[1]
+                    gathered = project.anchored(gathered, output)
+                else:
+                    gathered = replace(
+                        gathered, request=replace(gathered.request, root=lock.request.root)
+                    )
+        folders = {
+            platform: self.folder if platform == lock.platform else _beside(self.folder, platform)
+            for platform in gathered.request.platforms
+        }
+        return Plan(gathered, lock.name, folders, root)
+
+
+def recorded_in(folders: Iterable[Path]) -> list[Recorded]:
+    """Each request once."""
+    found: list[Recorded] = []
+    for folder in folders:
+        if not any(folder.samefile(other) for earlier in found for other in earlier.locks):
+            found.append(Recorded.at(folder))
+    return found
+
+
+def _is_same_request(one: Lock, other: Lock) -> bool:
+    return one.input == other.input and one.request.platforms == other.request.platforms
+
+
+def _has_siblings(folder: Path, lock: Lock) -> bool:
+    """Not where it was copied out of NAME/PLATFORM."""
+    return folder.resolve().name == lock.platform
+
+
+def _beside(folder: Path, platform: str) -> Path:
+    return (folder if folder.name else folder.resolve()).parent / platform

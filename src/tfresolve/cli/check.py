@@ -1,0 +1,51 @@
+"""`tfresolve check`."""
+
+from dataclasses import asdict
+
+import click
+
+from tfresolve import api
+from tfresolve.cli import console, options
+
+
+@click.command("check")
+@options.many_locks
+@options.as_json
+def command(locks: tuple[str, ...], as_json: bool) -> int:
+    """Without the network: is each lock consistent, and true to its inputs?
+
+    LOCK is a lock's folder or its name. Default: every lock under lockfiles/.
+    """
+    verdicts = api.check(*locks)
+    for verdict in verdicts:
+        if not as_json:
+            _show(verdict)
+        for warning in verdict.warnings:
+            console.warn(f"{verdict.lock.label}: {warning}")
+    for remedy in dict.fromkeys(v.remedy for v in verdicts if v.mismatches or v.warnings):
+        console.hint(f"lock again with {remedy}; every version that still fits will stay")
+    success = all(verdict.ok for verdict in verdicts)
+    if as_json:
+        console.show_json({"success": success, "locks": list(map(_document, verdicts))})
+    return 0 if success else 1
+
+
+def _show(verdict: "api.Verdict") -> None:
+    if verdict.ok:
+        console.tell(f"{verdict.folder.as_posix()} is up to date")
+        return
+    is_sound = all(mismatch.kind != "lock" for mismatch in verdict.mismatches)
+    console.show(f"{verdict.folder.as_posix()} {'is stale' if is_sound else 'contradicts itself'}:")
+    for mismatch in verdict.mismatches:
+        console.show(f"  {mismatch.message}")
+
+
+def _document(verdict: "api.Verdict") -> dict[str, object]:
+    return {
+        "name": verdict.lock.name,
+        "platform": verdict.lock.platform,
+        "path": verdict.folder.as_posix(),
+        "ok": verdict.ok,
+        "mismatches": list(map(asdict, verdict.mismatches)),
+        "warnings": verdict.warnings,
+    }

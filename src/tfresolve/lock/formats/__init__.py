@@ -1,0 +1,5 @@
+"""A lock in the formats of other tools."""
+
+from typing import Literal
+
+Format = Literal["conda-lock", "environment", "explicit", "requirements", "pylock", "dockerfile"]

@@ -1,0 +1,106 @@
+"""`environment.yml`, for `conda env create` and `micromamba create`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from tfresolve.lock.model import Lock
+from tfresolve.packages import PipPackage
+
+FILE_NAME = "environment.yml"
+
+_HEADER = "# Written by tfresolve for {platform}. To change it, lock again.\n"
+
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def render(lock: Lock) -> str:
+    text = yaml.dump(
+        _document(lock), Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=1 << 16
+    )
+    return _HEADER.format(platform=lock.platform) + text
+
+
+def caveats(lock: Lock) -> list[str]:
+    return [warning for warning in lock.warnings if FILE_NAME in warning]
+
+
+def differences(lock: Lock, text: str) -> Iterator[tuple[str, str]]:
+    """Each entry as the lock has it and as `text` does; empty where one of them has none.
+
+    Raises ValueError for what isn't an environment file.
+    """
+    try:
+        found = _entries(yaml.load(text, _LOADER))
+    except (yaml.YAMLError, AttributeError, TypeError):
+        raise ValueError("it can't be read as an environment") from None
+    locked = _entries(_document(lock))
+    for key in sorted(locked.keys() | found.keys()):
+        if locked.get(key) != found.get(key):
+            yield (
+                " and ".join(sorted(locked.get(key, ()))),
+                " and ".join(sorted(found.get(key, ()))),
+            )
+
+
+def _entries(document: Any) -> dict[tuple[str, str], set[str]]:
+    """By section and subject."""
+    entries: dict[tuple[str, str], set[str]] = {}
+    lines = [("variables", f"{k}={v}") for k, v in document.get("variables", {}).items()]
+    lines += [("", f"name: {document.get('name')}")]
+    lines += [("", f"channels: {', '.join(document.get('channels', ()))}")]
+    for item in document.get("dependencies", ()):
+        lines += (
+            [("conda", item)] if isinstance(item, str) else [("pip", s) for s in item.get("pip")]
+        )
+    for section, line in lines:
+        entries.setdefault((section, re.split(r"[=<>!~: ]", line)[0]), set()).add(line)
+    return entries
+
+
+def _document(lock: Lock) -> dict[str, Any]:
+    dependencies: list[Any] = [f"{p.name}={p.version}={p.build}" for p in lock.conda]
+    indexes = [f"--extra-index-url {index}" for index in lock.request.extra_indexes]
+    indexes += [f"--find-links {_place(link, lock)}" for link in lock.request.find_links]
+    dependencies.append({"pip": [*indexes, *(_pip_line(package, lock) for package in lock.pip)]})
+    document: dict[str, Any] = {
+        "name": lock.name,
+        # Without `nodefaults`, conda appends the user's own channels.
+        "channels": [*lock.request.channels, "nodefaults"],
+        "dependencies": dependencies,
+    }
+    variables = lock.request.environment_variables
+    # conda expands nothing in `variables`, but the loader reads $ORIGIN as Python's folder.
+    if folders := [f"$ORIGIN/../{folder}" for folder in library_folders(lock)]:
+        own = filter(None, [variables.get("LD_LIBRARY_PATH")])
+        variables["LD_LIBRARY_PATH"] = ":".join([*folders, *own])
+    return document | ({"variables": variables} if variables else {})
+
+
+def _pip_line(package: PipPackage, lock: Lock) -> str:
+    if package.path:
+        return _place(package.path, lock)
+    return (
+        f"{package.name} @ {package.url}" if package.url else f"{package.name}=={package.version}"
+    )
+
+
+def _place(place: str, lock: Lock) -> str:
+    """conda runs pip in the folder of this file."""
+    return place if "://" in place else f"{lock.request.root}/{place}"
+
+
+def library_folders(lock: Lock) -> list[str]:
+    """Where CUDA is on Linux, below the prefix."""
+    cuda = lock.stack.cuda
+    if not cuda or cuda.supplier == "system" or not lock.target.platform.linux:
+        return []
+    if cuda.supplier == "conda":
+        return ["lib"]
+    wheels = [p.name.split("-")[1:-1] for p in lock.pip if p.name.startswith("nvidia-")]
+    site = lock.target.site_packages
+    return [f"{site}/nvidia/{'_'.join(words)}/lib" for words in wheels if words]

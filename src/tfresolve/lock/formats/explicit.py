@@ -1,0 +1,41 @@
+"""An explicit file (CEP 23): conda's half, for `conda create --file` and `micromamba create`."""
+
+from collections.abc import Iterator
+
+from tfresolve.lock.model import Lock, UrlOf
+from tfresolve.packages import CondaPackage
+from tfresolve.sources.conda import specs
+
+
+def render(lock: Lock, url_of: UrlOf) -> str:
+    header = [
+        f"# The conda packages of {lock.label}, by tfresolve.",
+        f"# platform: {lock.platform}",
+    ]
+    return "".join(f"{line}\n" for line in (*header, *lines(lock, url_of)))
+
+
+def lines(lock: Lock, url_of: UrlOf) -> Iterator[str]:
+    yield "@EXPLICIT"
+    # Only recent condas take a SHA-256 here.
+    yield from (f"{url_of(p)}#{p.md5 or p.sha256}" for p in _dependencies_first(lock))
+
+
+def caveats(lock: Lock) -> Iterator[str]:
+    yield "this is conda's half; TensorFlow is in the other, which --format requirements gives"
+
+
+def _dependencies_first(lock: Lock) -> list[CondaPackage]:
+    """It is installed in this order. Not graphlib, which refuses the cycles that channels have."""
+    waiting = {package.name: package for package in lock.conda}
+    ordered: list[CondaPackage] = []
+
+    def visit(name: str) -> None:
+        if package := waiting.pop(name, None):
+            for text in package.depends:
+                visit(specs.parse(text).name)
+            ordered.append(package)
+
+    for name in ("python", *waiting):
+        visit(name)
+    return ordered

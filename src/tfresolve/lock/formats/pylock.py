@@ -1,0 +1,51 @@
+"""`pylock.toml` (PEP 751): pip's half, for `pip install -r` and `uv pip install -r`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import tomli_w
+from packaging.pylock import Pylock
+
+from tfresolve.lock.formats import requirements
+from tfresolve.lock.model import Lock, UrlOf
+from tfresolve.packages import PipPackage
+from tfresolve.sources.git import Revision
+
+
+def render(lock: Lock, url_of: UrlOf) -> str:
+    target = lock.target
+    system, machine = target.platform.system, target.platform.machine
+    document = {
+        "lock-version": "1.0",
+        "created-by": "tfresolve",
+        "requires-python": f"=={target.python_minor}.*",
+        "environments": [f"platform_system == '{system}' and platform_machine == '{machine}'"],
+        "packages": [{"name": package.name, **_source(package, url_of)} for package in lock.pip],
+    }
+    return tomli_w.dumps(Pylock.from_dict(document).to_dict())
+
+
+def caveats(lock: Lock) -> Iterator[str]:
+    yield from requirements.left_to_conda(lock)
+    if lock.target.python.release < (3, 10):
+        yield (
+            f"no pip for Python {lock.target.python_minor} reads this format; "
+            "--format requirements works with all"
+        )
+
+
+def _source(package: PipPackage, url_of: UrlOf) -> dict[str, Any]:
+    if not package.sha256:
+        commit = Revision.parse(package.url)
+        vcs = {"type": "git", "url": commit.repository, "commit-id": commit.name}
+        vcs |= {"requested-revision": package.revision, "subdirectory": commit.subdirectory}
+        return {"vcs": {key: value for key, value in vcs.items() if value}}
+    place = {"path": package.path} if package.path else {"url": url_of(package)}
+    file = {**place, "hashes": {"sha256": package.sha256}}
+    if package.url:
+        return {"version": package.version, "archive": file}
+    file = {"name": package.file, **file}
+    return {
+        "version": package.version,
+        **({"wheels": [file]} if package.is_wheel else {"sdist": file}),
+    }

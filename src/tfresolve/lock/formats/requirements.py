@@ -1,0 +1,50 @@
+"""pip's half, for `pip install --no-deps --require-hashes -r`."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+
+from tfresolve.knowledge import tools
+from tfresolve.lock.model import Lock
+from tfresolve.packages import PipPackage
+
+
+def render(lock: Lock) -> str:
+    header = [
+        f"# The pip packages of {lock.label}, for Python {lock.stack.python}, by tfresolve.",
+        "# pip install --no-deps --require-hashes -r FILE",
+    ]
+    return "".join(f"{line}\n" for line in (*header, *lines(lock, lock.pip)))
+
+
+def lines(lock: Lock, packages: Iterable[PipPackage]) -> Iterator[str]:
+    """Paths start at the project's folder."""
+    yield from (f"--extra-index-url {shlex.quote(url)}" for url in lock.request.extra_indexes)
+    yield from (f"--find-links {shlex.quote(place)}" for place in lock.request.find_links)
+    for package in packages:
+        if package.path:
+            line = f"./{package.path}"
+        else:
+            line = package.name + (f" @ {package.url}" if package.url else f"=={package.version}")
+        yield f"{line} --hash=sha256:{package.sha256}" if package.sha256 else line
+
+
+def caveats(lock: Lock) -> Iterator[str]:
+    yield from left_to_conda(lock)
+    if unhashed := [package.name for package in lock.pip if not package.sha256]:
+        yield (
+            f"pip can't hash a git commit, so install {' and '.join(unhashed)} apart from the "
+            "rest, without --require-hashes"
+        )
+
+
+def left_to_conda(lock: Lock) -> Iterator[str]:
+    """What a plain Python would lack."""
+    named = [
+        package.name
+        for package in lock.conda
+        if package.name in lock.stack.gpu_packages
+        or package.distributions.keys() - tools.install_tools().keys()
+    ]
+    if named:
+        some = ", ".join(named[:6]) + (f" and {len(named) - 6} more" if len(named) > 6 else "")
+        yield f"this is pip's half; conda supplies {some}, so install --format explicit first"

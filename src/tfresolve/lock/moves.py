@@ -1,0 +1,38 @@
+"""How two locks differ, package by package."""
+
+from dataclasses import dataclass
+
+from tfresolve.lock.model import Lock
+from tfresolve.packages import CondaPackage, Package
+
+
+@dataclass(frozen=True)
+class Move:
+    name: str
+    manager: str
+    before: str | None
+    """None for a package that is new."""
+    after: str | None
+
+
+def between(old: Lock, new: Lock) -> tuple[Move, ...]:
+    before, after = ({(p.name, p.manager): p for p in lock.packages} for lock in (old, new))
+    pairs = ((key, before.get(key), after.get(key)) for key in sorted(before.keys() | after.keys()))
+    return tuple(
+        Move(*key, _told_from(was, now), _told_from(now, was))
+        for key, was, now in pairs
+        if not was or not now or was.identity != now.identity
+    )
+
+
+def _told_from(package: Package | None, other: Package | None) -> str | None:
+    """Its version, and as much more as shows the difference."""
+    if not package:
+        return None
+    if not other or package.version != other.version:
+        return package.version
+    if package.file == other.file:
+        return f"{package.version} ({package.identity.partition('#')[0].rpartition('@')[2][:12]})"
+    return (
+        f"{package.version} {package.build}" if isinstance(package, CondaPackage) else package.file
+    )
