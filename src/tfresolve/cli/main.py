@@ -1,5 +1,6 @@
 """The `tfresolve` command, and the one place where errors become text and exit codes."""
 
+import gc
 import importlib
 import io
 import itertools
@@ -103,6 +104,7 @@ def _interrupt(*_: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(200_000)  # Little here is cyclic, and looking for it costs a tenth of a run.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     for stream in (sys.stdout, sys.stderr):

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from tfresolve.errors import InputError
 from tfresolve.inputs.text import read_text
 
@@ -91,6 +89,8 @@ def condarc() -> dict[str, Setting]:
     shapes |= dict.fromkeys(("default_channels", "envs_dirs"), list)
     merged: dict[str, Setting] = {}
     for path in filter(Path.is_file, files):
+        import yaml  # Slow to import, and most machines have no such file.
+
         try:
             content = yaml.load(read_text(path), yaml.BaseLoader) or {}
             merged |= {

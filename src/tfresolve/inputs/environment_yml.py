@@ -15,12 +15,6 @@ from tfresolve.inputs import conda_list, requirements_txt, selectors
 from tfresolve.inputs.declared import Declared
 from tfresolve.inputs.text import label
 
-_KEY = re.compile(r"^\s*[\"']?(dependencies|channels|name)[\"']?\s*:", re.MULTILINE | re.IGNORECASE)
-
-
-def recognises(text: str) -> bool:
-    return bool(_KEY.search(text))
-
 
 def read(path: Path, text: str, into: Declared) -> None:
     sections = {key.lower(): node for key, node in _mapping(_compose(path, text), path).items()}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tfresolve.errors import InputError
-from tfresolve.inputs import conda_list, environment_yml, job, projects
+from tfresolve.inputs import conda_list, job, projects
 from tfresolve.inputs.declared import Build, Declared, conda_spec
 from tfresolve.inputs.requirements_txt import Reader
 from tfresolve.inputs.text import label, read_text
@@ -18,6 +18,7 @@ DEFAULT_FILES = (
     "Pipfile",
     *projects.FILES,
 )
+_YAML_KEY = re.compile(r"^\s*[\"']?(dependencies|channels|name)[\"']?\s*:", re.MULTILINE | re.I)
 
 
 def default_file() -> Path | None:
@@ -57,7 +58,9 @@ def _read_file(path: Path, into: Declared) -> None:
     if projects.recognises(text):
         into.projects.add(path.parent.resolve())
         Reader(into, (path,)).lines(projects.lines(path, text, into))
-    elif environment_yml.recognises(text):
+    elif _YAML_KEY.search(text):
+        from tfresolve.inputs import environment_yml  # PyYAML is slow to import.
+
         environment_yml.read(path, text, into)
     elif conda_list.recognises(text):
         conda_list.read(path, text, into)

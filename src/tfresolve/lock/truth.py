@@ -88,6 +88,7 @@ def _parse_values(lock: Lock) -> None:
     needs, cuda, request = lock.machine, lock.stack.cuda, lock.request
     optional = (needs.driver, needs.compute_capability, needs.glibc, needs.macos)
     versions = [lock.stack.python, lock.stack.tensorflow, *filter(None, optional)]
+    versions += [package.version for package in (*lock.pip, *lock.build_tools)]
     parsers: list[tuple[Callable[[str], object], list[str]]] = [
         (Version, versions + ([cuda.version, cuda.cudnn] if cuda else [])),
         (SpecifierSet, [cuda.loads_cuda, cuda.loads_cudnn] if cuda else []),

@@ -105,6 +105,7 @@ class Attempt:
 
     def solve(self, patience: Patience) -> Solution:
         self._draft.read_ahead(self._roots)
+        self._fetch_likely_pages()
         stack = self._stack
         cuda = supply.choose(self._scope, stack, stack.build) if stack and stack.build else None
         for_gpu = tuple(map(self._limits.overridden, cuda.wheels if cuda else self._plugin()))
@@ -117,6 +118,13 @@ class Attempt:
             conda, pip, catalog = self._negotiate(problem, roots, patience)
             if not self._merge_rivals(pip.keys(), conda.supplied.keys()):
                 return Solution(conda, pip, catalog, for_gpu, cuda)
+
+    def _fetch_likely_pages(self) -> None:
+        """All at once, where reading ahead would find them a round trip for each level later."""
+        sources, kept = self._scope.sources, self._scope.kept.pip(self._target.platform.name)
+        for name in [package.name for package in kept] or self._preferences.proven:
+            if self._scope.gpu or not name.startswith("nvidia-"):
+                sources.ahead(sources.index.project, name)
 
     def _preferred(self) -> Preferences:
         release = self._stack.release if self._stack else None

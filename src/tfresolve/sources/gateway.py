@@ -1,7 +1,7 @@
 """All the sources of one command, and the threads that read ahead in them."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -26,7 +26,8 @@ from tfresolve.sources.settings import Settings
 
 P = ParamSpec("P")
 
-_NO_REQUEST = Request(())
+_NO_REQUEST = Request()
+_LAST_WAIT = 1
 
 
 def bundle_name(package: Package) -> str:
@@ -42,6 +43,7 @@ class Sources:
         self._sha256_of = Memo(sha256_of)
         self._http = Http(settings)
         self._pool = ThreadPoolExecutor(CONNECTIONS, "read-ahead")
+        self._started: list[Future[object]] = []
         self.cache = cache = Cache(settings.cache_dir)
         self.downloads = Downloads(self._http, cache)
         self.index = Index(settings, self._http, cache, request.extra_indexes, request.find_links)
@@ -101,14 +103,14 @@ class Sources:
     def ahead(self, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         """Start on something that may be needed. Whoever then needs it meets any error."""
         with suppress(RuntimeError):  # The pool has shut down.
-            self._pool.submit(work, *args, **kwargs)
+            self._started.append(self._pool.submit(work, *args, **kwargs))
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._http.close()
         self._pool.shutdown(wait=False, cancel_futures=True)
+        # Requests that are under way end at their next chunk. A server that stalls isn't awaited.
+        wait([work for work in self._started if work.running()], 0 if failure else _LAST_WAIT)
+        self.index.close()

@@ -84,6 +84,7 @@ class Http:
         shown = without_secrets(url)
         if self.offline and not url.startswith("file:"):
             raise SourceError(f"{shown} isn't in the cache", hint="run this once without --offline")
+        self._check_open()
         check_transport(url, self._settings.trusted_hosts)
         _log.debug("GET %s %s", shown, (headers or {}).get("Range", ""))
         timeout = (min(10, self._settings.timeout), self._settings.timeout)
@@ -116,9 +117,12 @@ class Http:
 
     def chunks(self, response: requests.Response) -> Iterator[bytes]:
         for chunk in response.iter_content(1 << 18):
-            if self._closed.is_set():
-                raise SourceError("the transfer was cancelled")
+            self._check_open()
             yield chunk
+
+    def _check_open(self) -> None:
+        if self._closed.is_set():
+            raise SourceError("the transfer was cancelled")
 
     @cached_property
     def _session(self) -> requests.Session:

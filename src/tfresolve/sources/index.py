@@ -5,10 +5,12 @@ import importlib.util
 import json
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from packaging.version import Version
 
 from tfresolve.errors import SourceError
 from tfresolve.files import write_atomically
@@ -19,6 +21,7 @@ from tfresolve.sources.cache import Cache
 from tfresolve.sources.http import Http
 from tfresolve.sources.memo import Memo
 from tfresolve.sources.settings import Settings
+from tfresolve.sources.spool import Spool
 
 _ACCEPT = (
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, "
@@ -46,7 +49,7 @@ class Project:
     name: str
     index: str
     """The extra index that owns the name; empty for PyPI."""
-    releases: pages.Releases
+    releases: Mapping[Version, list[pages.File]]
     """Empty if no index has the name."""
     url: str = ""
     """For a package that comes from a place of its own."""
@@ -80,6 +83,10 @@ class Index:
         self._direct: dict[str, Project] = {}
         self._releases = Memo(self._read_releases)
         self._answers = Memo(self._answer)
+        self._spool = Spool()
+
+    def close(self) -> None:
+        self._spool.close()
 
     def add(self, project: Project) -> None:
         """A package from a place of its own, which then owns its name."""
@@ -96,10 +103,10 @@ class Index:
 
     def url_of(self, package: PipPackage) -> str:
         """Where this machine's index has a locked file."""
-        for files in self._releases((package.index, package.name)).values():
-            for file in files:
-                if file.name == package.file and file.is_sound:
-                    return file.url
+        releases = self._releases((package.index, package.name))
+        for file in releases.get(Version(package.version), ()):
+            if file.name == package.file and file.is_sound:
+                return file.url
         raise SourceError(
             f"{self.address(package.index)} doesn't have {package.file}",
             hint="a mirror may lag behind, so try another; if the file was withdrawn, lock again",
@@ -124,15 +131,8 @@ class Index:
         url = index if is_flat else f"{self._base(index)}{name}/"
         answer = self._answers(url) if is_flat else self._answer(url)
         if answer.body is None:
-            return {}
-        try:
-            return pages.parse(name, answer.url, answer.content_type, answer.body)
-        except pages.BadPage as error:
-            raise SourceError(
-                f"{without_secrets(url)} isn't a package's page",
-                details=[str(error)],
-                hint="check the index's address, which usually ends in /simple",
-            ) from None
+            return pages.Releases()
+        return pages.parse(name, answer.url, answer.content_type, answer.body, self._spool)
 
     def _answer(self, url: str) -> _Answer:
         saved = self._saved(url)

@@ -1,25 +1,37 @@
 """One project's page on an index, as releases and their files.
 
-A page may list ten thousand files, of which a lock needs one. So files are only grouped by version
-here, and tags and addresses are worked out on demand.
+A page may list ten thousand files, of which a lock needs one. So at first only their names are
+picked out, and an entry is parsed once its release is looked at.
 """
 
+import html
 import json
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from tfresolve.errors import SourceError
 from tfresolve.files import is_plain_name, sha256_of
+from tfresolve.sources.addresses import without_secrets
+from tfresolve.sources.spool import Excerpt, Span, Spool
+
+T = TypeVar("T")
 
 _SDIST_SUFFIX = re.compile(r"\.(tar\.gz|zip|tar\.bz2|tgz|tar\.xz)$")
 _normal = cache(canonicalize_name)
+_JSON_NAME = re.compile(rb'"filename"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
+_HTML_LINK = re.compile(
+    rb"""<a\s(?:"[^"]*"|'[^']*'|[^"'>])*?(?<![\w-])href\s*=\s*["']?([^"'>\s]*)""", re.IGNORECASE
+)
+_DECODER = json.JSONDecoder()
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
@@ -57,39 +69,68 @@ class File(NamedTuple):
         )
 
 
-Releases = dict[Version, list[File]]
-"""Newest first."""
+class Releases(Mapping[Version, list[File]]):
+    """Newest first. A release's files are read when it is first looked at."""
+
+    def __init__(
+        self,
+        project: str = "",
+        listed: Iterable[tuple[str, T]] = (),
+        read: Callable[[list[T]], Iterable[File]] = lambda _: (),
+    ) -> None:
+        """`listed` has each file's name, with what `read` needs to find it."""
+        by_text: dict[str, list[T]] = {}
+        for name, place in listed:
+            by_text.setdefault(_version_text(project, name), []).append(place)
+        places: dict[Version, list[T]] = {}
+        for text, own in by_text.items():
+            with suppress(InvalidVersion):  # An installer or an egg, or pytz's 2004d.
+                places.setdefault(Version(text), []).extend(own)
+        self._versions = dict.fromkeys(sorted(places, reverse=True))
+        self._files = cache(lambda version: list(read(places[version])))
+
+    def __getitem__(self, version: Version) -> list[File]:
+        return self._files(version)
+
+    def __iter__(self) -> Iterator[Version]:
+        return iter(self._versions)
+
+    def __len__(self) -> int:
+        return len(self._versions)
 
 
-class BadPage(ValueError):
-    """The answer is not a project's page."""
+class BadPage(SourceError):
+    def __init__(self, url: str, cause: str) -> None:
+        super().__init__(
+            f"{without_secrets(url)} isn't a package's page",
+            details=[cause],
+            hint="check the index's address, which usually ends in /simple",
+        )
 
 
-def parse(project: str, url: str, content_type: str, body: bytes) -> Releases:
-    try:
-        files = _from_json(url, body) if "json" in content_type else _from_html(url, body)
-        return _releases(project, files)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise BadPage(f"{type(error).__name__}: {error}") from None
+def parse(project: str, url: str, content_type: str, body: bytes, spool: Spool) -> Releases:
+    excerpt = spool.keep(body)
+    with _as_bad_page(url):
+        if "json" in content_type:
+            return Releases(project, _json_entries(body), partial(_from_json, url, excerpt))
+        head = _HTML_LINK.split(body, 1)[0]  # It may set a base address.
+        return Releases(project, _html_entries(body), partial(_from_html, url, head, excerpt))
 
 
 def of_folder(project: str, folder: Path) -> Releases:
-    own = (path for path in sorted(folder.glob("*.*")) if _version_text(project, path.name))
-    files = (File(p.name, p.as_uri(), p.as_uri(), sha256_of(p), "", False, False) for p in own)
-    return _releases(project, files)
+    def read(paths: list[Path]) -> Iterator[File]:
+        return (File(p.name, p.as_uri(), p.as_uri(), sha256_of(p), "", False, False) for p in paths)
+
+    return Releases(project, ((path.name, path) for path in sorted(folder.glob("*.*"))), read)
 
 
-def _releases(project: str, listed: Iterable[File]) -> Releases:
-    grouped: dict[str, list[File]] = {}
-    for file in listed:
-        grouped.setdefault(_version_text(project, file.name), []).append(file)
-    releases: Releases = {}
-    for text, files in grouped.items():
-        try:
-            releases.setdefault(Version(text), []).extend(files)
-        except InvalidVersion:
-            continue  # An installer or an egg, or a version such as pytz's 2004d.
-    return {version: releases[version] for version in sorted(releases, reverse=True)}
+@contextmanager
+def _as_bad_page(url: str, *more: type[Exception]) -> Iterator[None]:
+    faults = (ValueError, KeyError, TypeError, AttributeError, *more)
+    try:
+        yield
+    except faults as error:
+        raise BadPage(url, f"{type(error).__name__}: {error}") from None
 
 
 @cache
@@ -109,38 +150,76 @@ def _version_text(project: str, filename: str) -> str:
     return stem[len(project) + 1 :] if named else ""
 
 
-def _from_json(url: str, body: bytes) -> Iterator[File]:
-    entries: list[dict[str, Any]] = json.loads(body)["files"]
-    for entry in entries:
-        yield File(
-            entry["filename"],
-            url,
-            entry["url"],
-            entry.get("hashes", {}).get("sha256", "").lower(),
-            entry.get("requires-python") or "",
-            entry.get("yanked") not in (None, False),
-            bool(entry.get("core-metadata") or entry.get("dist-info-metadata")),
-            entry.get("size"),
-            entry.get("upload-time") or "",
-        )
+def _json_entries(body: bytes) -> Iterator[tuple[str, Span]]:
+    """Each file's name, and the text between its neighbours' names, in which its entry lies.
+
+    Inside a JSON string every quote has a backslash, so only a real key can match.
+    """
+    names = list(_JSON_NAME.finditer(body))
+    is_whole = body[-64:].rstrip().endswith(b"}")
+    if not (names and is_whole) and json.loads(body)["files"]:
+        raise ValueError("its files have no names")
+    starts = [0, *(name.end() for name in names)]
+    ends = [*(name.start() for name in names[1:]), len(body)]
+    for name, start, end in zip(names, starts, ends, strict=False):
+        text = json.loads(b'"%s"' % name[1]) if b"\\" in name[1] else name[1].decode()
+        yield text, (start, end)
 
 
-def _from_html(url: str, body: bytes) -> Iterator[File]:
+def _from_json(url: str, excerpt: Excerpt, spans: list[Span]) -> list[File]:
+    with _as_bad_page(url):
+        return [
+            File(
+                entry["filename"],
+                url,
+                entry["url"],
+                entry.get("hashes", {}).get("sha256", "").lower(),
+                entry.get("requires-python") or "",
+                entry.get("yanked") not in (None, False),
+                bool(entry.get("core-metadata") or entry.get("dist-info-metadata")),
+                entry.get("size"),
+                entry.get("upload-time") or "",
+            )
+            for entry in (_entry_in(excerpt(span)) for span in spans)
+        ]
+
+
+def _entry_in(excerpt: bytes) -> Any:
+    """The nearest brace before the name may be that of its hashes, or lie in a string."""
+    start = next(_JSON_NAME.finditer(excerpt)).start()
+    while (start := excerpt.rfind(b"{", 0, start)) >= 0:
+        with suppress(ValueError):
+            if "filename" in (entry := _DECODER.raw_decode(excerpt[start:].decode())[0]):
+                return entry
+    raise ValueError("an entry is damaged")
+
+
+def _html_entries(body: bytes) -> Iterator[tuple[str, Span]]:
+    """Each file's name, and the text from its link to the next."""
+    links = list(_HTML_LINK.finditer(body))
+    ends = [*(link.start() for link in links[1:]), len(body)]
+    for link, end in zip(links, ends, strict=False):
+        yield _last_part(html.unescape(link[1].decode(errors="replace"))), (link.start(), end)
+
+
+def _from_html(url: str, head: bytes, excerpt: Excerpt, spans: list[Span]) -> list[File]:
     from pypi_simple import RepositoryPage, UnsupportedRepoVersionError  # Slow to import.
 
-    try:
-        links = RepositoryPage.from_html(body, url).links
-    except UnsupportedRepoVersionError as error:
-        raise ValueError(error) from None
-    for link in links:
-        address = urlsplit(link.url)
-        algorithm, _, value = address.fragment.partition("=")
-        yield File(
-            unquote(address.path.rpartition("/")[2]),
+    with _as_bad_page(url, UnsupportedRepoVersionError):
+        links = RepositoryPage.from_html(head + b"".join(map(excerpt, spans)), url).links
+    return [
+        File(
+            _last_part(link.url),
             url,
             link.url,
-            value.lower() if algorithm == "sha256" else "",
+            link.url.partition("#sha256=")[2].lower(),
             str(link.attrs.get("data-requires-python", "")),
             "data-yanked" in link.attrs,
             "data-core-metadata" in link.attrs or "data-dist-info-metadata" in link.attrs,
         )
+        for link in links
+    ]
+
+
+def _last_part(url: str) -> str:
+    return unquote(url.partition("#")[0].partition("?")[0].rpartition("/")[2])

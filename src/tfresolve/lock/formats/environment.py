@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
 from tfresolve.lock.model import Lock
 from tfresolve.packages import PipPackage
 
@@ -14,15 +12,28 @@ FILE_NAME = "environment.yml"
 _HEADER = "# Written by tfresolve for {platform}. To change it, lock again.\n"
 
 
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z_$]([\w.+!=$/-]|:(?!$))*", re.I)
 
 
 def render(lock: Lock) -> str:
-    text = yaml.dump(
-        _document(lock), Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=1 << 16
-    )
-    return _HEADER.format(platform=lock.platform) + text
+    """Line by line: `check` compares the text, and importing PyYAML would add a tenth to it."""
+    document = _document(lock)
+    *conda, pip = document["dependencies"]
+    lines = [f"name: {_scalar(document['name'])}"]
+    lines += ["channels:", *(f"- {_scalar(channel)}" for channel in document["channels"])]
+    lines += ["dependencies:", *(f"- {_scalar(spec)}" for spec in conda)]
+    lines += ["- pip:", *(f"  - {_scalar(line)}" for line in pip["pip"])]
+    if variables := document.get("variables"):
+        lines += ["variables:", *(f"  {_scalar(k)}: {_scalar(v)}" for k, v in variables.items())]
+    return _HEADER.format(platform=lock.platform) + "".join(f"{line}\n" for line in lines)
+
+
+def _scalar(text: str) -> str:
+    if _PLAIN.fullmatch(text):
+        return text
+    import yaml
+
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=1 << 30).rstrip("\n")
 
 
 def caveats(lock: Lock) -> list[str]:
@@ -34,9 +45,13 @@ def differences(lock: Lock, text: str) -> Iterator[tuple[str, str]]:
 
     Raises ValueError for what isn't an environment file.
     """
+    if text == render(lock):
+        return
+    import yaml
+
     try:
-        found = _entries(yaml.load(text, _LOADER))
-    except (yaml.YAMLError, AttributeError, TypeError):
+        found = _entries(yaml.load(text, yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError, AttributeError, TypeError):
         raise ValueError("it can't be read as an environment") from None
     locked = _entries(_document(lock))
     for key in sorted(locked.keys() | found.keys()):

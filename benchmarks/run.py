@@ -1,0 +1,200 @@
+"""Run tfresolve, pixi and conda-lock in turn on the same work, and print medians and ratios.
+
+Linux only. It exits with 1 if a ratio is beyond its limit.
+"""
+
+import argparse
+import os
+import socketserver
+import sys
+import tempfile
+import threading
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from measure import Command, Cost, medians
+from tools import Bench, Work, remove
+
+COLD = ("cache", "lockfiles")
+PIXI_COLD = ("cache", "pixi.lock", ".pixi")
+LOCK = ("lock", "--no-config", "--platform=linux-64", "--name=bench")
+FOLDER = "lockfiles/bench/linux-64"
+OLD = ("tensorflow==2.10.1", "pandas")
+OLD_WORK = Work({"python": "3.10.*", "cudatoolkit": "11.2.*", "cudnn": "8.1.*"}, OLD)
+SCIENCE = ("pandas", "scikit-learn", "matplotlib")
+QUICK_ROUNDS = 41
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: float
+    peer: str
+    theirs: float
+    limit: float | None = None
+    """The highest ratio that is acceptable."""
+    unit: str = "s"
+
+    @property
+    def holds(self) -> bool:
+        return self.limit is None or self.ours <= self.limit * self.theirs
+
+    def __str__(self) -> str:
+        ours, theirs = (f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs))
+        ratio = f"{self.ours / self.theirs:.2f}"
+        limit = "" if self.limit is None else f"{self.limit:g}" + " MISSED" * (not self.holds)
+        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {ratio} | {limit} |"
+
+
+def old_lock(bench: Bench, rounds: int) -> Iterator[Row]:
+    commands = {
+        "tfresolve": bench.tfresolve(bench.folder("a"), *LOCK, "--gpu", *OLD, clearing=COLD),
+        "pixi": bench.pixi(bench.folder("b"), OLD_WORK, "lock", PIXI_COLD),
+        "conda-lock": bench.conda_lock(bench.folder("c"), OLD_WORK, ["cache", "conda-lock.yml"]),
+    }
+    costs = medians(commands, rounds)
+    work = "Lock 2.10.1 with CUDA and pandas"
+    yield Row(work, costs["tfresolve"].seconds, "conda-lock", costs["conda-lock"].seconds, 0.25)
+    yield from _against_pixi(work, costs)
+
+
+def new_lock(bench: Bench, rounds: int) -> Iterator[Row]:
+    ours = bench.tfresolve(bench.folder("a"), *LOCK, "--gpu", *SCIENCE, clearing=COLD)
+    ours.run()
+    stack = _locked(ours.folder)["stack"]
+    python = stack["python"].rpartition(".")[0]
+    same = Work(
+        {"python": f"{python}.*"}, [f"tensorflow[and-cuda]=={stack['tensorflow']}", *SCIENCE]
+    )
+    pixi = bench.pixi(bench.folder("b"), same, "lock", PIXI_COLD)
+    work = f"Lock {stack['tensorflow']} with CUDA, pandas, scikit-learn and matplotlib"
+    yield from _against_pixi(work, medians({"tfresolve": ours, "pixi": pixi}, rounds))
+
+
+def _against_pixi(work: str, costs: Mapping[str, Cost]) -> Iterator[Row]:
+    ours, pixi = costs["tfresolve"], costs["pixi"]
+    yield Row(work, ours.seconds, "pixi", pixi.seconds, 1)
+    yield Row("Its peak memory", ours.megabytes, "pixi", pixi.megabytes, 1, "MB")
+    yield Row("Its processor time", ours.cpu_seconds, "pixi", pixi.cpu_seconds)
+
+
+def unchanged(bench: Bench, _rounds: int) -> Iterator[Row]:
+    typed, from_file = bench.folder("a"), bench.folder("b")
+    (from_file / "environment.yml").write_text(f"dependencies:\n- python=3.10\n- pip: {list(OLD)}")
+    again = bench.tfresolve(from_file, *LOCK, "--gpu", clearing=["cache"])
+    again.run()
+    bench.tfresolve(typed, *LOCK, "--gpu", *OLD).run()
+    with _Tripwire() as proxy:
+        commands = {
+            "click": Command([sys.executable, "-c", "import click"], typed),
+            "typed": bench.tfresolve(typed, "check"),
+            "file": bench.tfresolve(from_file, "check"),
+            "again": replace(again, variables={**again.variables, **proxy.variables}),
+        }
+        costs = {name: cost.seconds for name, cost in medians(commands, QUICK_ROUNDS).items()}
+    yield Row("`check`, a lock of typed specs", costs["typed"], "`import click`", costs["click"], 4)
+    yield Row(
+        "`check`, a lock of an `environment.yml`",
+        costs["file"],
+        "`import click`",
+        costs["click"],
+        4,
+    )
+    yield Row("The same lock again", costs["again"], "`check`", costs["file"])
+    yield Row("Its connections", proxy.connections, "runs", QUICK_ROUNDS + 1, 0, "")
+
+
+class _Tripwire(socketserver.TCPServer):
+    """A proxy that counts connections, and serves none."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
+        self.connections = 0
+        names = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+        self.variables = dict.fromkeys(names, f"http://127.0.0.1:{self.server_address[1]}")
+        self.variables |= {"no_proxy": "", "NO_PROXY": ""}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def verify_request(self, *_: object) -> bool:
+        self.connections += 1
+        return False
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+def install(bench: Bench, rounds: int) -> Iterator[Row]:
+    folder = bench.folder("a")
+    bench.tfresolve(folder, *LOCK, "--gpu", *OLD).run()
+    commands = {
+        "tfresolve": bench.tfresolve(
+            folder, "install", "--no-config", "--prefix=env", clearing=["env"]
+        ),
+        "pixi": bench.pixi(bench.folder("b"), OLD_WORK, "install", [".pixi"]),
+        "conda-lock": bench.conda_lock_install(
+            bench.folder("c"), folder / FOLDER / "conda-lock.yml"
+        ),
+    }
+    costs = {name: cost.seconds for name, cost in medians(commands, rounds).items()}
+    work = "Install 2.10.1 with CUDA and pandas, warm cache"
+    yield Row(work, costs["tfresolve"], "conda-lock", costs["conda-lock"], 1)
+    yield Row(work, costs["tfresolve"], "pixi", costs["pixi"])
+
+
+def scaling(bench: Bench, rounds: int) -> Iterator[Row]:
+    commands, sizes = {}, {}
+    large = Path(__file__).with_name("large.txt").resolve()
+    for name, words in (("a", ["-f", str(large)]), ("b", ["pandas", "matplotlib"])):
+        folder = bench.folder(name)
+        bench.tfresolve(folder, *LOCK, "--python=3.12", *words).run()
+        pins = [f"{p['name']}=={p['version']}\n" for p in _locked(folder)["pip"]]
+        (folder / "requirements.txt").write_text("".join(pins))
+        commands[name], sizes[name] = bench.tfresolve(folder, *LOCK, clearing=COLD), len(pins)
+    pins = (commands["a"].folder / "requirements.txt").read_text().split()
+    # With no map of names, pixi takes conda's time zones for PyPI's package.
+    same = Work({"python": "3.12.*"}, [pin for pin in pins if not pin.startswith("tzdata=")])
+    commands["pixi"] = bench.pixi(bench.folder("c"), same, "lock", PIXI_COLD)
+    costs = medians(commands, rounds)
+    work, peer = f"Lock an export of {sizes['a']} lines", f"{sizes['b']} lines"
+    yield Row(work, costs["a"].seconds, peer, costs["b"].seconds, 10)
+    yield from _against_pixi(work, {"tfresolve": costs["a"], "pixi": costs["pixi"]})
+
+
+def _locked(folder: Path) -> dict[str, Any]:
+    return tomllib.loads((folder / FOLDER / "tfresolve.lock").read_text(encoding="utf-8"))
+
+
+PARTS: dict[str, Callable[[Bench, int], Iterator[Row]]] = {
+    part.__name__.replace("_", "-"): part
+    for part in (old_lock, new_lock, unchanged, install, scaling)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
+    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
+    parser.add_argument("--work", type=Path, help="a folder that keeps the peers between runs")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"there is no part called {min(unknown)}")
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        home = (options.work or Path(scratch)).resolve()
+        bench = Bench(home)
+        print(f"{'; '.join(bench.versions())}; {os.cpu_count()} cores\n")
+        print("| Work | tfresolve | Against | Theirs | Ratio | Limit |\n|---|---|---|---|---|---|")
+        for name in options.parts or PARTS:
+            for row in PARTS[name](bench, options.rounds):
+                rows.append(row)
+                print(row, flush=True)
+            remove(home / "work")
+    return 0 if all(row.holds for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
