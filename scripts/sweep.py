@@ -86,7 +86,7 @@ class Sweep:
         return bool(result["status"] != "failed")
 
     def clear(self) -> None:
-        for name in ("env", "cache/files", "cache/unpacked"):
+        for name in ("env", "cache/files", "cache/shelves", "cache/unpacked"):
             remove_tree(self._work / name)
 
     def _try(self, trial: Trial) -> dict[str, Any]:

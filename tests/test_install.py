@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import sys
 import threading
@@ -133,6 +134,36 @@ def test_a_second_environment_needs_no_network(world, user, installable):
     world.requests.clear()
     user("install", "--prefix", "two", "--offline")
     assert not world.requests
+
+
+def test_a_second_environment_shares_modules_and_bytecode_but_has_its_own_scripts(
+    world, user, installable
+):
+    files = {"tool/__init__.py": "def main(): print(main.__code__.co_filename)"}
+    world.wheel("tool", "1.0", files=files, scripts="tool = tool:main")
+    installable("tool")
+    for prefix in ("a", "b"):
+        user("install", "--prefix", prefix)
+    first, second = (sorted(Path(prefix).glob("**/site-packages/tool/**/*.py*")) for prefix in "ab")
+    assert [path.suffix for path in second] == [".py", ".pyc"]
+    assert all(map(Path.samefile, first, second))
+    shutil.rmtree("a")
+    assert user.run("--prefix", "b", "--", "tool").out.strip() == str(second[0].resolve())
+    assert "up to date" in user("install", "--prefix", "b").out
+    installable()
+    user("install", "--prefix", "b")
+    assert not second[0].parent.exists()
+
+
+@pytest.mark.parametrize("pattern", ["six/__init__.py", "six/__pycache__/*.pyc"])
+def test_a_file_that_was_changed_in_one_environment_does_not_reach_the_next(
+    user, installable, pattern
+):
+    installable()
+    user("install", "--prefix", "a")
+    next(Path("a").rglob(pattern)).write_text("patched")
+    user("install", "--prefix", "b")
+    assert next(Path("b").rglob(pattern)).read_bytes() != b"patched"
 
 
 def test_a_name_puts_it_where_conda_looks(user, installable, tmp_path):

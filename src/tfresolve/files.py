@@ -48,9 +48,13 @@ def write_atomically(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def sha256_of(path: Path | str) -> str:
+    """Not `hashlib.file_digest`, which clears a large buffer for each of many small files."""
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+        while chunk := stream.read(1 << 18):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def remove_tree(folder: Path) -> None:

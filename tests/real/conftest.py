@@ -52,7 +52,7 @@ def project(tmp_path, cache, request):
     yield Project(tmp_path, cache)
     remove_tree(tmp_path)
     if request.node.get_closest_marker("long"):
-        for name in ("files", "unpacked"):
+        for name in ("files", "shelves", "unpacked"):
             remove_tree(cache / name)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from tfresolve.files import scratch_folder
 from tfresolve.install import builds, contents, cuda_setup, wheels
 from tfresolve.install.environment import Environment
+from tfresolve.install.shelf import Shelf
 from tfresolve.lock.model import Lock
 from tfresolve.packages import Package, PipPackage
 from tfresolve.progress import Progress
@@ -41,12 +42,15 @@ class Sync:
         self._progress = progress
         self._pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
         self._downloads: dict[Package, Future[Path]] = {}
+        self._shelves: list[Shelf] = []
 
     def __enter__(self) -> "Sync":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
+        for shelf in self._shelves:
+            shelf.discard_draft()
 
     def start_downloads(self) -> list[Future[Path]]:
         """Of all that is missing, in the order in which it will be needed."""
@@ -78,6 +82,8 @@ class Sync:
         self._here.set_variables(lock.request.environment_variables)
         if wanted:
             self._compile()
+        for shelf in self._shelves:
+            shelf.finish()
         names = {name for _, name in wanted}
         return Changes(tuple(sorted(names)), tuple(sorted({p.name for p in unwanted} - names)))
 
@@ -129,7 +135,16 @@ class Sync:
                 self._progress.stage(f"building {package.name} {package.version}")
                 file = builds.wheel_of(package, file, tools, self._here, self._sources.cache)
             self._progress.stage(f"installing {package.name} {package.version}")
-            wheels.install_wheel(file, package.identity, self._here, python)
+            wheels.install_wheel(file, package.identity, self._here, python, self._shelf(file))
+
+    def _shelf(self, wheel: Path) -> Shelf:
+        """The cache names a wheel's folder for its hash, or for all that went into building it."""
+        target = self._lock.target
+        folder = self._sources.cache.shelf(
+            f"{wheel.parent.name} {target.abi} {target.platform.name}"
+        )
+        self._shelves.append(Shelf(folder, self._here.site_packages))
+        return self._shelves[-1]
 
     def _compile(self) -> None:
         """Old packages ship files that no longer compile, so the outcome doesn't count."""

@@ -1,17 +1,20 @@
 """Putting wheels into a prefix and taking them out, with no help from the prefix's Python."""
 
+import base64
+import re
 import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 import installer
 from installer.destinations import SchemeDictionaryDestination
 from installer.exceptions import InstallerError
-from installer.records import InvalidRecordEntry, RecordEntry
+from installer.records import Hash, InvalidRecordEntry, RecordEntry
 from installer.sources import WheelFile
 from installer.utils import Scheme
 
@@ -19,6 +22,7 @@ from tfresolve.errors import InstallError
 from tfresolve.files import remove_tree
 from tfresolve.install.contents import SOURCE_FILE, Installed
 from tfresolve.install.environment import Environment
+from tfresolve.install.shelf import Hashes, Shelf
 
 _BAD_WHEEL = (
     InstallerError,
@@ -31,23 +35,53 @@ _BAD_WHEEL = (
 )
 
 
+_SITE = ("purelib", "platlib")
+_NOT_A_MODULE = re.compile(r"[^/]+\.(dist-info|data(?!/(purelib|platlib)/))/")
+
+
+@dataclass
 class _Destination(SchemeDictionaryDestination):
+    linked: Hashes = field(default_factory=dict)
+    """The modules that are in place already."""
+    written: dict[str, str] = field(default_factory=dict)
+
     def write_to_fs(
         self, scheme: Scheme, path: str, stream: BinaryIO, is_executable: bool
     ) -> RecordEntry:
         # What is there may be a hard link into the cache, or a link that leads elsewhere.
         self._path_with_destdir(scheme, path).unlink(missing_ok=True)
-        return super().write_to_fs(scheme, path, stream, is_executable)
+        entry = super().write_to_fs(scheme, path, stream, is_executable)
+        if scheme in _SITE and entry.hash_ and not _NOT_A_MODULE.match(path):
+            self.written[path] = base64.urlsafe_b64decode(entry.hash_.value + "==").hex()
+        return entry
+
+    def finalize_installation(
+        self, scheme: Scheme, record_file_path: str, records: Iterable[tuple[Scheme, RecordEntry]]
+    ) -> None:
+        linked = (
+            (scheme, RecordEntry(path, Hash("sha256", _in_base64(sha256)), None))
+            for path, sha256 in self.linked.items()
+        )
+        super().finalize_installation(scheme, record_file_path, [*records, *linked])
 
 
-def install_wheel(wheel: Path, sha256: str, into: Environment, python: str) -> None:
-    """`python` is the interpreter that its scripts will name."""
+def _in_base64(sha256: str) -> str:
+    return base64.urlsafe_b64encode(bytes.fromhex(sha256)).decode().rstrip("=")
+
+
+def install_wheel(
+    wheel: Path, sha256: str, into: Environment, python: str, shelf: Shelf | None = None
+) -> None:
+    """`python` is the interpreter that its scripts will name, so those never come from a shelf."""
+    linked = shelf.take() if shelf else None
     with _open(wheel) as archive:
         try:
+            _check_paths(archive)
+            if linked:
+                archive.filelist = [m for m in archive.filelist if _NOT_A_MODULE.match(m.filename)]
             source = WheelFile(archive)
             folders = {
-                "purelib": into.site_packages,
-                "platlib": into.site_packages,
+                **dict.fromkeys(_SITE, into.site_packages),
                 "scripts": into.scripts,
                 "headers": into.prefix / "include" / source.distribution,
                 "data": into.prefix,
@@ -56,13 +90,15 @@ def install_wheel(wheel: Path, sha256: str, into: Environment, python: str) -> N
                 {scheme: str(folder) for scheme, folder in folders.items()},
                 interpreter=python,
                 script_kind="win-amd64" if into.target.platform.windows else "posix",
+                linked=linked or {},
             )
             extra = {"INSTALLER": b"tfresolve\n", SOURCE_FILE: sha256.encode()}
-            _check_paths(archive)
             with warnings.catch_warnings(action="ignore"):
                 installer.install(source, destination, extra)
         except _BAD_WHEEL as error:
             raise _bad_wheel(wheel, error) from None
+    if shelf and not linked:
+        shelf.begin(destination.written)
 
 
 def uninstall(package: Installed, prefix: Path) -> None:

@@ -27,6 +27,9 @@ class Cache:
     def built(self, key: str) -> Path:
         return self.root / "built" / digest(key)[:32]
 
+    def shelf(self, key: str) -> Path:
+        return self.root / "shelves" / digest(key)[:32]
+
     def mutex(self, key: str) -> Path:
         return self.root / "mutexes" / digest(key)[:32]
 
@@ -45,7 +48,7 @@ class Cache:
     @property
     def refetchable(self) -> list[Path]:
         """By name, since the cache may be in a folder that has other things in it."""
-        names = ("built", "facts", "files", "git", "pages", "repodata", "unpacked")
+        names = ("built", "facts", "files", "git", "pages", "repodata", "shelves", "unpacked")
         return [self.root / name for name in names]
 
     def recall(self, kind: str, key: str) -> Any:

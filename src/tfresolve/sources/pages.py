@@ -126,7 +126,7 @@ def of_folder(project: str, folder: Path) -> Releases:
 
 @contextmanager
 def _as_bad_page(url: str, *more: type[Exception]) -> Iterator[None]:
-    faults = (ValueError, KeyError, TypeError, AttributeError, *more)
+    faults: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, AttributeError, *more)
     try:
         yield
     except faults as error:

@@ -1,0 +1,88 @@
+"""A wheel's modules and their bytecode, kept from its first install to be linked into the next.
+
+An environment shares these files with the shelf, and may have changed them, so each is hashed
+before it is used again.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from tfresolve.files import remove_tree, sha256_of
+
+Hashes = Mapping[str, str]
+"""The SHA-256 of each file, by its path below site-packages."""
+
+_LIST = "list.json"
+
+
+class Shelf:
+    def __init__(self, folder: Path, site_packages: Path) -> None:
+        self._folder = folder
+        self._site = site_packages
+        self._draft = folder.with_name(f"{folder.name}.{os.urandom(6).hex()}")
+        self._modules: Hashes = {}
+
+    def take(self) -> Hashes | None:
+        """Links the files into site-packages. None if any is missing or changed."""
+        try:
+            modules, bytecode = json.loads((self._folder / _LIST).read_bytes())
+            files, source = modules | bytecode, os.fspath(self._folder / "files")
+            if any(sha256_of(f"{source}/{name}") != sha256 for name, sha256 in files.items()):
+                return None
+            _link(files, self._folder / "files", self._site, or_copy=True)
+        except (OSError, ValueError, TypeError):
+            return None
+        return dict(modules)
+
+    def begin(self, modules: Hashes) -> None:
+        """Right after unpacking, since the next wheel may overwrite some of them."""
+        with suppress(OSError):  # The cache is on another disk, where a copy would gain little.
+            _link(modules, self._site, self._draft / "files")
+            self._modules = modules
+
+    def finish(self) -> None:
+        """Once they are compiled."""
+        if not self._modules:
+            return
+        with suppress(OSError):  # Another install got there first.
+            bytecode = {name: sha256_of(self._site / name) for name in self._bytecode()}
+            _link(bytecode, self._site, self._draft / "files")
+            (self._draft / _LIST).write_text(json.dumps([self._modules, bytecode]), "ascii")
+            remove_tree(self._folder)
+            self._draft.rename(self._folder)
+
+    def discard_draft(self) -> None:
+        with suppress(OSError):
+            remove_tree(self._draft)
+
+    def _bytecode(self) -> Iterator[str]:
+        own = {
+            name.removesuffix(".py")
+            for name in self._modules
+            if name.endswith(".py") and (self._site / name).samefile(self._draft / "files" / name)
+        }
+        for folder in {name[: name.rfind("/") + 1] for name in own}:
+            for place in (f"{folder}__pycache__/", folder):  # Python 3's, and Python 2's.
+                for path in (self._site / place).glob("*.pyc"):
+                    if folder + path.name.partition(".")[0] in own:
+                        yield place + path.name
+
+
+def _link(names: Hashes, source: Path, destination: Path, or_copy: bool = False) -> None:
+    """With plain strings: for TensorFlow's 20,000 files, pathlib would take most of the time."""
+    for folder in {name.rpartition("/")[0] for name in names}:
+        (destination / folder).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        old, new = f"{source}/{name}", f"{destination}/{name}"
+        with suppress(FileNotFoundError):
+            os.unlink(new)  # noqa: PTH108
+        try:
+            os.link(old, new)
+        except OSError:
+            if not or_copy:
+                raise
+            shutil.copy2(old, new)
