@@ -28,7 +28,7 @@ def verify(session: nox.Session) -> None:
 
 @nox.session
 def lock(session: nox.Session) -> None:
-    """Make the reference locks again, or those that are named."""
+    """Make the reference locks, or those that are named. `tfresolve update` moves them."""
     session.install("-e", ".")
     for name in session.posargs or REFERENCE_LOCKS:
         session.run(
@@ -45,8 +45,8 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def real(session: nox.Session) -> None:
-    """The tests that install TensorFlow, also with micromamba and conda-lock."""
-    session.install("-e", ".[dev,conda-lock]")
+    """The tests that install TensorFlow, also with the tools that the exports are for."""
+    session.install("-e", ".[dev,conda-lock]", "pre-commit", "uv")
     session.run("pytest", "-m", "real", *session.posargs)
 
 
@@ -58,6 +58,13 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("lint-imports")
+
+
+@nox.session
+def benchmark(session: nox.Session) -> None:
+    """tfresolve, pixi and conda-lock on the same work: `nox -s benchmark -- [PART...]`."""
+    session.install(".[conda-lock]")  # Not editable, so that it is compiled as a user's is.
+    session.run("python", "benchmarks/run.py", *session.posargs)
 
 
 @nox.session

@@ -11,6 +11,24 @@ import rattler
 
 from tfresolve.files import remove_tree
 
+TRAIN = """
+import numpy, tensorflow
+tf = tensorflow.compat.v1 if hasattr(tensorflow, "function") else tensorflow
+x = numpy.linspace(-1, 1, 20).astype("float32")
+with tf.Graph().as_default(), tf.Session() as session:
+    slope = tf.Variable(0.0)
+    step = tf.train.GradientDescentOptimizer(0.5).minimize(tf.reduce_mean((slope * x - 3 * x) ** 2))
+    session.run(tf.global_variables_initializer())
+    for _ in range(50):
+        session.run(step)
+    print("%s %.2f" % (tensorflow.__version__, session.run(slope)))
+"""
+
+
+COUNT_GPUS = (
+    "import tensorflow as tf; print(len(tf.config.experimental.list_physical_devices('GPU')))"
+)
+
 
 def call(*command, code=0, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
@@ -22,7 +40,14 @@ class Project:
     def __init__(self, folder, cache):
         self.folder = folder
         self.prefix = folder / "env"
-        self.variables = {**os.environ, "TFRESOLVE_CACHE_DIR": str(cache)}
+        self.variables = {
+            **os.environ,
+            "TFRESOLVE_CACHE_DIR": str(cache),
+            "MAMBA_ROOT_PREFIX": str(cache / "mamba"),
+            "PIP_CACHE_DIR": str(cache / "pip"),
+        }
+        if bundle := os.environ.get("SSL_CERT_FILE"):  # micromamba would trust only its own.
+            self.variables |= {"MAMBA_SSL_VERIFY": bundle, "CONDA_SSL_VERIFY": bundle}
 
     def call(self, *command, code=0, **variables):
         return call(*command, code=code, cwd=self.folder, env={**self.variables, **variables})
@@ -34,6 +59,17 @@ class Project:
         return (
             self.folder / json.loads(self.tfresolve("lock", *words, "--json"))["locks"][0]["path"]
         )
+
+    def trains(self):
+        """The release with which the environment fits a line."""
+        release, slope = self.call(self.prefix / "bin/python", "-c", TRAIN).split()
+        assert slope == "3.00"
+        return release
+
+    def gpus(self, **variables):
+        """Those that its Python lists, with no variables but these."""
+        pairs = (f"{name}={value}" for name, value in variables.items())
+        return int(self.call("env", "-i", *pairs, self.prefix / "bin/python", "-c", COUNT_GPUS))
 
     def verify(self, *words, **more):
         report = json.loads(self.tfresolve("verify", "--prefix=env", "--json", *words, **more))

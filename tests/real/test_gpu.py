@@ -9,10 +9,6 @@ from tfresolve.verify.prober import probe
 
 pytestmark = pytest.mark.real
 
-COUNT_GPUS = (
-    "import tensorflow as tf; print(len(tf.config.experimental.list_physical_devices('GPU')))"
-)
-
 
 def long(*values):
     return [pytest.param(value, marks=pytest.mark.long) for value in values]
@@ -25,14 +21,10 @@ def long(*values):
 def test_a_bare_python_finds_its_cuda_and_the_stand_in_driver_fails_the_gpu_step(
     project, stand_in_driver, version
 ):
-    def count_gpus():
-        bare = ["env", "-i", f"LD_LIBRARY_PATH={stand_in_driver}", project.prefix / "bin/python"]
-        return int(project.call(*bare, "-c", COUNT_GPUS))
-
     project.lock(f"tensorflow{version}", "--gpu")
     steps = project.verify("--allow-no-gpu", code=1, LD_LIBRARY_PATH=stand_in_driver)
     assert [step["status"] for step in steps.values()] == [*["passed"] * 4, "failed"], steps
-    assert count_gpus() == 1
+    assert project.gpus(LD_LIBRARY_PATH=stand_in_driver) == 1
     libdevice = "import os, tensorflow; print(os.environ['XLA_FLAGS'].split('\"')[1])"
     data = Path(project.call(project.prefix / "bin/python", "-c", libdevice).strip())
     assert (data / "nvvm/libdevice/libdevice.10.bc").is_file()
@@ -44,7 +36,7 @@ def test_a_bare_python_finds_its_cuda_and_the_stand_in_driver_fails_the_gpu_step
         "libcufft.so"
         in project.verify(code=1, LD_LIBRARY_PATH=stand_in_driver)["install"]["detail"]
     )
-    assert count_gpus() == 0
+    assert project.gpus(LD_LIBRARY_PATH=stand_in_driver) == 0
 
 
 @pytest.mark.parametrize("version", ["==1.0.0", *long("==1.15.5", "==2.0.4", "==2.10.1", "")])

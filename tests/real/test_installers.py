@@ -1,7 +1,6 @@
 """Each of a lock's three files gives a TensorFlow that trains, with the tool that it is for."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -9,33 +8,13 @@ import pytest
 
 pytestmark = pytest.mark.real
 
-TRAIN = """
-import numpy, tensorflow
-tf = tensorflow.compat.v1 if hasattr(tensorflow, "function") else tensorflow
-x = numpy.linspace(-1, 1, 20).astype("float32")
-with tf.Graph().as_default(), tf.Session() as session:
-    slope = tf.Variable(0.0)
-    step = tf.train.GradientDescentOptimizer(0.5).minimize(tf.reduce_mean((slope * x - 3 * x) ** 2))
-    session.run(tf.global_variables_initializer())
-    for _ in range(50):
-        session.run(step)
-    print("%s %.2f" % (tensorflow.__version__, session.run(slope)))
-"""
-
-
-def train(project):
-    return project.call(project.prefix / "bin/python", "-c", TRAIN).split()
-
 
 @pytest.mark.parametrize("installer", ["tfresolve", "micromamba", "conda-lock"])
 @pytest.mark.parametrize("words", ["2.10.1 --conda numpy", "1.15.5", "1.0.0"])
-def test_the_environment_trains_a_model(project, peers, cache, words, installer):
+def test_the_environment_trains_a_model(project, peers, words, installer):
     release, *more = words.split()
     lock = project.lock(f"tensorflow=={release}", "--cpu", *more)
     micromamba = peers / "micromamba"
-    own = {"MAMBA_ROOT_PREFIX": str(cache / "mamba"), "PIP_CACHE_DIR": str(cache / "pip")}
-    if bundle := os.environ.get("SSL_CERT_FILE"):  # micromamba would trust only its prefix's own.
-        own |= {"MAMBA_SSL_VERIFY": bundle, "CONDA_SSL_VERIFY": bundle}
     if installer == "tfresolve":
         project.tfresolve("install", "--prefix", project.prefix)
     elif installer == "micromamba":
@@ -47,13 +26,12 @@ def test_the_environment_trains_a_model(project, peers, cache, words, installer)
             project.prefix,
             "-f",
             lock / "environment.yml",
-            **own,
         )
     else:
         conda_lock = Path(sys.executable).with_name("conda-lock")
         options = ["--conda", micromamba, "--prefix", project.prefix]
-        project.call(conda_lock, "install", *options, lock / "conda-lock.yml", **own)
-    assert train(project) == [release, "3.00"]
+        project.call(conda_lock, "install", *options, lock / "conda-lock.yml")
+    assert project.trains() == release
 
 
 def test_real_conda_activates_and_lists_a_named_environment(project, peers):
