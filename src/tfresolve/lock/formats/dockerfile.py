@@ -59,7 +59,7 @@ def _system(lock: Lock) -> Iterator[str]:
 
 def _conda(lock: Lock, url_of: UrlOf) -> str:
     commands = [
-        _write(explicit.lines(lock, url_of), "conda.txt"),
+        _write(explicit.lines(lock, url_of, md5=False), "conda.txt"),
         'micromamba create --yes --prefix "$PREFIX" --file conda.txt',
         "micromamba clean --yes --all",
         "rm conda.txt",

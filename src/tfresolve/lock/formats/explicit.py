@@ -12,13 +12,14 @@ def render(lock: Lock, url_of: UrlOf) -> str:
         f"# The conda packages of {lock.label}, by tfresolve.",
         f"# platform: {lock.platform}",
     ]
-    return "".join(f"{line}\n" for line in (*header, *lines(lock, url_of)))
+    return "".join(f"{line}\n" for line in (*header, *lines(lock, url_of, md5=True)))
 
 
-def lines(lock: Lock, url_of: UrlOf) -> Iterator[str]:
+def lines(lock: Lock, url_of: UrlOf, md5: bool) -> Iterator[str]:
+    """micromamba takes a SHA-256 here, but only recent condas do."""
     yield "@EXPLICIT"
-    # Only recent condas take a SHA-256 here.
-    yield from (f"{url_of(p)}#{p.md5 or p.sha256}" for p in _dependencies_first(lock))
+    for package in _dependencies_first(lock):
+        yield f"{url_of(package)}#{package.md5 if md5 and package.md5 else package.sha256}"
 
 
 def caveats(lock: Lock) -> Iterator[str]:
