@@ -1,11 +1,12 @@
 """A committed lock moves only when asked, and then only as far as it must."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from world.disk import files_under
-from world.sources import tag
+from world.sources import HERE, tag
 
 from tfresolve.lock import truth
 
@@ -286,6 +287,27 @@ def test_platforms_that_were_locked_together_move_together_and_others_stay(world
     windows = files_under("lockfiles/cpu/win-64")
     user("remove", "plot", "--lock", FOLDER)
     assert files_under("lockfiles/cpu/win-64") == windows
+
+
+def test_of_platforms_that_were_locked_apart_a_name_means_all_and_no_name_this_one(world, user):
+    world.tensorflow("2.10.1", platforms=sorted({HERE, "win-64", "linux-64"}))
+    world.wheel("plot", "1.0")
+    for platform in (HERE, "linux-64" if HERE == "win-64" else "win-64"):
+        user("lock", "--platform", platform)
+    for words, count in (
+        (["add"], 1),
+        (["remove", "--lock", "cpu"], 1),
+        (["add", "--lock", "cpu"], 2),
+    ):
+        assert len(user(*words, "plot", "--json").json["locks"]) == count
+
+
+def test_a_lock_that_records_no_input_opens_and_moves_no_further(aged, user):
+    path = FOLDER / truth.FILE_NAME
+    path.write_text(truth.render(replace(locked(), input=None)))
+    user("check")
+    assert user.moves("add", "plot") == {"plot": (None, "2.0")}
+    assert user.moves("lock", "table", "plot", "--conda", "tool", *LINUX) == {}
 
 
 def test_update_takes_every_lock_that_has_the_package(aged, world, user):

@@ -1,28 +1,22 @@
 """Changing a recorded request, or moving its packages."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from tfresolve.api import project
 from tfresolve.api.locking import Locked, Plan, carry_out
-from tfresolve.api.recorded import Recorded, recorded_in
+from tfresolve.api.recorded import Reader, Recorded, recorded_in
 from tfresolve.errors import InputError
 from tfresolve.host import survey
 from tfresolve.host.network import USERS_OWN, Network
-from tfresolve.inputs import options
-from tfresolve.inputs.declared import conda_spec, pip_spec
-from tfresolve.knowledge import cleanup, names, stacks
+from tfresolve.inputs import edits, options
 from tfresolve.lock import folder, reasons
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
 from tfresolve.progress import SILENT, Progress
-from tfresolve.request import Request, Spec
+from tfresolve.request import Request
 from tfresolve.resolve.wishes import wants_gpu
-from tfresolve.sources.conda import specs as conda_specs
 
 
 def add(
@@ -35,23 +29,14 @@ def add(
     progress: Progress = SILENT,
 ) -> list[Locked]:
     """Add to a lock's request, in place of what it says of the same packages."""
-    plans = []
+    reader, plans = Reader(allow_build, network, progress), []
     for recorded in _meant(lock):
-        flags = recorded.flags
-        new = options.flags(
-            specs, {"conda": conda}, project.root_of(recorded.lock, recorded.folder)
-        )
-        if flags.files:
-            now = recorded.plan(flags, allow_build, network, SILENT).gathered.request
-            raise _edit_the_file(recorded, list(_lines_to_add(new, now)))
-        replaced = {_subject(spec, new) for spec in (*new.pip, *new.conda)}
-        flags = _without(flags, [s for s in _specs(flags) if _subject(s, flags) in replaced])
-        if not recorded.lock.input:  # Nothing will gather them, and so check them.
-            new = replace(new, pip=tuple(pip_spec(s.text) for s in new.pip))
-        flags = replace(
-            flags, pip=_merged(flags.pip, new.pip), conda=_merged(flags.conda, new.conda)
-        )
-        plans.append(_on_the_same_device(recorded, flags, allow_build, network, progress))
+        new = options.flags(specs, {"conda": conda}, recorded.root)
+        if recorded.flags.files:
+            now = reader.plan(recorded, recorded.flags).gathered.request
+            raise _edit_the_file(recorded, edits.lines_to_add(now, new, recorded.lock))
+        flags = edits.with_added(recorded.flags, new, recorded.lock)
+        plans.append(_on_the_same_device(recorded, flags, reader))
     return carry_out(plans, dry_run, network, progress)
 
 
@@ -64,24 +49,19 @@ def remove(
     progress: Progress = SILENT,
 ) -> list[Locked]:
     """Take packages out of a lock's request, and with them what only they needed."""
-    plans = []
-    for recorded in _meant(lock):
-        flags, wanted = recorded.flags, {_family(_bare(text)): text for text in packages}
-        now = recorded.plan(flags, allow_build, network, SILENT).gathered.request
-        written = [
-            s for s in _specs(now) if s.origin and not s.inferred and _subject(s, now)[0] in wanted
-        ]
-        if written:
-            raise _edit_the_file(recorded, [f"{s.origin}: remove {s.text}" for s in written])
-        typed = {s: _name_in_lock(s, flags, recorded.lock) for s in _specs(flags)}
-        overrides = {text: _family(Requirement(text).name) for text in flags.overrides}
-        for name in wanted.keys() - {*typed.values(), *overrides.values()}:
-            raise _not_asked_for(wanted[name], recorded.lock)
-        flags = _without(flags, [spec for spec, name in typed.items() if name in wanted])
-        flags = replace(
-            flags, overrides=tuple(o for o, name in overrides.items() if name not in wanted)
-        )
-        plans.append(_on_the_same_device(recorded, flags, allow_build, network, progress))
+    reader, plans = Reader(allow_build, network, progress), []
+    every, families = _meant(lock), {edits.family(_bare(name)): name for name in packages}
+    unknown = dict(families)
+    for recorded in every:
+        now = reader.plan(recorded, recorded.flags).gathered.request
+        if lines := edits.lines_to_remove(now, families, recorded.lock):
+            raise _edit_the_file(recorded, lines)
+        if found := families.keys() & edits.families_in(recorded.flags, recorded.lock):
+            unknown = {family: name for family, name in unknown.items() if family not in found}
+            flags = edits.without(recorded.flags, found, recorded.lock)
+            plans.append(_on_the_same_device(recorded, flags, reader))
+    for name in unknown.values():
+        raise _not_asked_for(name, every[0].lock)
     return carry_out(plans, dry_run, network, progress)
 
 
@@ -99,7 +79,7 @@ def update(
     for name in map(_bare, packages):
         if not any(reasons.packages_called(name, one) for one in locks):
             raise _not_locked(name, locks)
-    plans = []
+    reader, plans = Reader(allow_build, network, progress), []
     for recorded in every:
         freed = frozenset(
             package.name
@@ -108,69 +88,27 @@ def update(
             for package in reasons.packages_called(name, one)
         )
         if freed or not packages:
-            plan = recorded.plan(recorded.flags, allow_build, network, progress)
+            plan = reader.plan(recorded, recorded.flags)
             plans.append(replace(plan, freed=freed, afresh=not packages))
     return carry_out(plans, dry_run, network, progress)
 
 
 def _meant(reference: Reference | None) -> list[Recorded]:
-    """All that a name stands for; with none, the only lock for this platform."""
+    """All that a name stands for. With none: the only request, or this platform's only lock."""
     found = folder.find([reference] if reference else [])
-    if len({place.resolve().parent for place in found}) > 1:
-        found = [folder.find_single(reference, survey.platform_name())]
-    return recorded_in(found)
+    if len({place.resolve().parent for place in found}) == 1:
+        every = recorded_in(found)
+        if reference or len(every) == 1:
+            return every
+    return [Recorded.at(folder.find_single(reference, survey.platform_name()))]
 
 
-def _on_the_same_device(
-    recorded: Recorded, flags: Request, allow_build: bool, network: Network, progress: Progress
-) -> Plan:
+def _on_the_same_device(recorded: Recorded, flags: Request, reader: Reader) -> Plan:
     """A GPU lock stays one, though what named the GPU has gone."""
-    plan = recorded.plan(flags, allow_build, network, progress)
+    plan = reader.plan(recorded, flags)
     if recorded.lock.stack.gpu and not wants_gpu(plan.gathered.request):
-        return recorded.plan(replace(flags, gpu=True), allow_build, network, SILENT)
+        return reader.plan(recorded, replace(flags, gpu=True))
     return plan
-
-
-def _specs(request: Request) -> tuple[Spec, ...]:
-    return (*request.pip, *request.conda)
-
-
-def _merged(old: Sequence[Spec], new: Sequence[Spec]) -> tuple[Spec, ...]:
-    return tuple(sorted({*old, *new}, key=lambda spec: (spec.text, spec.origin)))
-
-
-def _without(request: Request, gone: Sequence[Spec]) -> Request:
-    pip, conda = (
-        tuple(s for s in specs if s not in gone) for specs in (request.pip, request.conda)
-    )
-    return replace(request, pip=pip, conda=conda)
-
-
-def _subject(spec: Spec, request: Request) -> tuple[str, str]:
-    """The package that it is about, and its marker. A bare path or address stands for itself."""
-    if spec in request.conda:
-        name = conda_specs.parse(conda_spec(spec.text).text).name
-        return _family(name), ""
-    try:
-        requirement = Requirement(spec.text)
-    except InvalidRequirement:
-        return spec.text, ""
-    return _family(requirement.name), str(requirement.marker or "")
-
-
-def _name_in_lock(spec: Spec, request: Request, lock: Lock) -> str:
-    """Only the lock knows what a bare path or address holds."""
-    place = spec.text.removeprefix("./").partition("#")[0].rsplit("@", 1)[0]
-    holders = (p.name for p in lock.pip if p.url and (p.path or p.url).startswith(place))
-    return _family(next(holders, "")) or _subject(spec, request)[0]
-
-
-def _family(name: str) -> str:
-    """One name for all those that mean the same package, on conda or on PyPI."""
-    name = canonicalize_name(names.requested_pypi_name(name.lower()) or name)
-    if name in (*stacks.names().all, *stacks.names().conda):
-        return stacks.names().default
-    return cleanup.family_of(cleanup.real_name(name) or name)[0]
 
 
 def _bare(text: str) -> str:
@@ -182,25 +120,11 @@ def _bare(text: str) -> str:
     return text
 
 
-def _lines_to_add(new: Request, now: Request) -> Iterator[str]:
-    written = [spec for spec in _specs(now) if spec.origin and not spec.inferred]
-    for spec in _specs(new):
-        same = [old for old in written if _subject(old, now) == _subject(spec, new)]
-        peers = [old for old in written if (old in now.conda) == (spec in new.conda)]
-        if same:
-            yield f"{same[0].origin}: change {same[0].text} to {spec.text}"
-        elif peers:
-            yield f"{peers[-1].origin}: after this line, add {spec.text}"
-        else:
-            manager = "conda" if spec in new.conda else "pip"
-            yield f"{now.files[0]}: add {spec.text} as a {manager} package"
-
-
-def _edit_the_file(recorded: Recorded, edits: Sequence[str]) -> InputError:
+def _edit_the_file(recorded: Recorded, lines: Iterable[str]) -> InputError:
     lock = recorded.lock
     return InputError(
         f"the request of {lock.label} is in {' and '.join(lock.request.files) or 'a file'}",
-        details=edits,
+        details=lines,
         hint=f"edit that, and then run {project.lock_command(lock, recorded.folder)}",
     )
 

@@ -9,6 +9,7 @@ from tfresolve.api import project
 from tfresolve.api.locking import Plan
 from tfresolve.api.requesting import gather_here
 from tfresolve.host.network import Network
+from tfresolve.inputs.declared import pip_spec
 from tfresolve.inputs.gather import Gathered
 from tfresolve.inputs.job import job_called
 from tfresolve.lock import truth
@@ -50,26 +51,36 @@ class Recorded:
         left = tuple(platform for platform in lock.request.platforms if platform not in taken)
         return replace(flags, platforms=left) if taken else flags
 
-    def plan(self, flags: Request, allow_build: bool, network: Network, progress: Progress) -> Plan:
-        """Its files are read as they are now."""
-        lock, root = self.lock, project.root_of(self.lock, self.folder)
-        gathered = Gathered(flags, allow_build=allow_build)
-        if lock.input:
-            with chdir(root):
-                job = job_called(flags, lock.name)
-                gathered = gather_here(job, lock.request.platforms, allow_build, network, progress)
-                if not lock.request.root:
-                    output = (root / self.folder).resolve().parents[1]
-                    gathered = project.anchored(gathered, output)
-                else:
-                    gathered = replace(
-                        gathered, request=replace(gathered.request, root=lock.request.root)
-                    )
-        folders = {
-            platform: self.folder if platform == lock.platform else _beside(self.folder, platform)
-            for platform in gathered.request.platforms
-        }
-        return Plan(gathered, lock.name, folders, root)
+    @property
+    def root(self) -> Path:
+        return project.root_of(self.lock, self.folder)
+
+    def folder_for(self, platform: str) -> Path:
+        return self.folder if platform == self.lock.platform else _beside(self.folder, platform)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads the files of recorded requests as they are now."""
+
+    allow_build: bool
+    network: Network
+    progress: Progress
+
+    def plan(self, recorded: Recorded, flags: Request) -> Plan:
+        gathered = self._gathered(recorded, flags)
+        folders = {p: recorded.folder_for(p) for p in gathered.request.platforms}
+        return Plan(gathered, recorded.lock.name, folders, recorded.root)
+
+    def _gathered(self, recorded: Recorded, flags: Request) -> Gathered:
+        lock, output = recorded.lock, recorded.folder.resolve().parent.parent
+        if not lock.input:  # The flags are then the whole request, and nothing else checks them.
+            pip = tuple(replace(spec, text=pip_spec(spec.text).text) for spec in flags.pip)
+            return Gathered(replace(flags, pip=pip), allow_build=self.allow_build)
+        with chdir(recorded.root):
+            job, platforms = job_called(flags, lock.name), lock.request.platforms
+            gathered = gather_here(job, platforms, self.allow_build, self.network, self.progress)
+            return project.anchored(gathered, output)
 
 
 def recorded_in(folders: Iterable[Path]) -> list[Recorded]:

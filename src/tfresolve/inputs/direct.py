@@ -1,6 +1,7 @@
 """Lines that give a place where others give a name: a wheel, an archive, a repository, a folder."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -11,6 +12,7 @@ from tfresolve.inputs import projects
 from tfresolve.inputs.declared import Declared, located, pip_spec
 from tfresolve.inputs.text import relative
 from tfresolve.knowledge import stacks
+from tfresolve.packages import PipPackage
 from tfresolve.request import UNNAMED
 from tfresolve.sources.addresses import is_address, recordable, without_secrets
 
@@ -62,6 +64,22 @@ def portable(line: str, root: Path) -> str:
         return line
     extras = _EXTRAS.fullmatch(place)
     return f"{name and f'{name} @ '}./{relative(path, root)}{(extras and extras[2]) or ''}{suffix}"
+
+
+def name_in(line: str, locked: Iterable[PipPackage]) -> str:
+    """The package that a line stands for, as far as it or a lock tells; or else its place."""
+    name, place, _ = _parts(line)
+    if name and name != UNNAMED:
+        return name.partition("[")[0]
+    if place.endswith(".whl"):
+        return re.split(r"[/\\:]", place)[-1].partition("-")[0]
+    holders = (p.name for p in locked if p.url and _core(p.path or p.url) == _core(place))
+    return next(holders, place)
+
+
+def _core(place: str) -> str:
+    """Without a revision, or what starts a relative path."""
+    return re.sub(r"^(file:|\./)|@[^/:]*$", "", recordable(place).partition("#")[0])
 
 
 def _parts(line: str) -> tuple[str, str, str]:

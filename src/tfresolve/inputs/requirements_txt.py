@@ -28,6 +28,12 @@ _WITHOUT_EFFECT = {
 }
 
 
+def without_slips(line: str) -> str:
+    for slip, meant in _SLIPS:
+        line = slip.sub(meant, line)
+    return line
+
+
 class Reader:
     def __init__(self, into: Declared, chain: tuple[Path, ...], limits_only: bool = False) -> None:
         """`chain` is this file, after those that led to it."""
@@ -52,9 +58,7 @@ class Reader:
             self._direct(line, origin)
         else:
             specs = self._into.constraints if self._limits_only else self._into.pip
-            for slip, meant in _SLIPS:
-                line = slip.sub(meant, line)
-            specs.append(pip_spec(line, origin))
+            specs.append(pip_spec(without_slips(line), origin))
 
     def _expanded(self, login: str, origin: str) -> str:
         """Only in the part of an address that is never recorded."""

@@ -86,16 +86,19 @@ def _from_table(table: dict[str, Any], path: Path) -> Lock:
 def _parse_values(lock: Lock) -> None:
     """Raises ValueError now for what would fail to parse later."""
     needs, cuda, request = lock.machine, lock.stack.cuda, lock.request
-    optional = (needs.driver, needs.compute_capability, needs.glibc, needs.macos)
+    flags = lock.input.flags if lock.input else request
+    optional = [needs.driver, needs.compute_capability, needs.glibc, needs.macos]
+    for asked in (request, flags):
+        hardware = asked.hardware
+        optional += [asked.python, asked.cuda, asked.cudnn]
+        optional += [hardware.driver, hardware.compute_capability, hardware.glibc]
     versions = [lock.stack.python, lock.stack.tensorflow, *filter(None, optional)]
     versions += [package.version for package in (*lock.pip, *lock.build_tools)]
     parsers: list[tuple[Callable[[str], object], list[str]]] = [
         (Version, versions + ([cuda.version, cuda.cudnn] if cuda else [])),
         (SpecifierSet, [cuda.loads_cuda, cuda.loads_cudnn] if cuda else []),
-        (
-            Requirement,
-            [*(s.text for s in (*request.pip, *request.constraints)), *request.overrides],
-        ),
+        (Requirement, [spec.text for spec in (*request.pip, *request.constraints)]),
+        (Requirement, [*request.overrides, *flags.overrides]),
         (specs.parse, [spec.text for spec in request.conda]),
         (bytes.fromhex, [package.md5 for package in lock.conda]),
     ]
