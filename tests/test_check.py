@@ -137,7 +137,19 @@ def test_a_change_of_meaning_shows_both_values(user, name, old, new, locked, fou
 
 def test_the_hinted_command_mends_the_lock(user, monkeypatch):
     Path("requirements.txt").write_text("lib\n")
-    user("lock", "--python", "3.10", "--name", "a", "--output", "deep/locks", "--cpu", *LINUX)
+    user(
+        "lock",
+        "--python",
+        "3.10",
+        "--name",
+        "a",
+        "--output",
+        "deep/locks",
+        "--gpu-model",
+        "T4",
+        *LINUX,
+    )
+    flags = truth.read(Path("deep/locks/a/linux-64", truth.FILE_NAME)).input.flags
     Path("requirements.txt").write_text("lib<2\n")
     monkeypatch.chdir("deep")
     _, command, place = user("check", "locks", code=1).err.split("`")
@@ -145,6 +157,7 @@ def test_the_hinted_command_mends_the_lock(user, monkeypatch):
     monkeypatch.chdir("..")
     user(*command.split()[1:])
     user("check", "deep/locks")
+    assert truth.read(Path("deep/locks/a/linux-64", truth.FILE_NAME)).input.flags == flags
 
 
 def test_an_input_that_is_gone_is_stale_and_one_that_is_broken_is_unreadable(user):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tfresolve import api
 from tfresolve.lock import audit, truth
 
 FOLDER = Path("lockfiles/gpu/linux-64")
@@ -109,5 +110,6 @@ def test_the_audit_finds_each_kind_of_fault(lock, group, name, changes, says):
 @pytest.mark.parametrize("path", REFERENCE_LOCKS, ids=lambda path: "/".join(path.parts[-3:-1]))
 def test_the_reference_locks_are_sound_and_as_the_tool_writes_them(path):
     lock = truth.read(path)
-    assert audit.faults(lock) == []
+    (verdict,) = api.check(path)
+    assert (verdict.mismatches, verdict.warnings) == ((), ())
     assert truth.render(lock) == path.read_text(encoding="utf-8")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tfresolve.api import project
+from tfresolve.api import hints, project
 from tfresolve.inputs.text import read_text
 from tfresolve.lock import audit, breaks, folder, truth
 from tfresolve.lock.formats import environment
@@ -37,7 +37,7 @@ class Verdict:
     @property
     def remedy(self) -> str:
         """The command that makes the lock again."""
-        return project.lock_command(self.lock, self.folder)
+        return hints.lock_command(self.lock, self.folder)
 
 
 def check(*locks: folder.Reference) -> list[Verdict]:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tfresolve.api import project
+from tfresolve.api import hints
 from tfresolve.api.locking import Locked, Plan, carry_out
 from tfresolve.api.recorded import Reader, Recorded, recorded_in
 from tfresolve.errors import InputError
@@ -125,7 +125,7 @@ def _edit_the_file(recorded: Recorded, lines: Iterable[str]) -> InputError:
     return InputError(
         f"the request of {lock.label} is in {' and '.join(lock.request.files) or 'a file'}",
         details=lines,
-        hint=f"edit that, and then run {project.lock_command(lock, recorded.folder)}",
+        hint=f"edit that, and then run {hints.lock_command(lock, recorded.folder)}",
     )
 
 

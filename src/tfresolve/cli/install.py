@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tfresolve import api
-from tfresolve.api.project import shell_line
+from tfresolve.api.hints import shell_line
 from tfresolve.cli import bars, console, options
 
 
