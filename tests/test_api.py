@@ -50,6 +50,8 @@ def test_errors_have_a_cause_a_hint_and_the_command_s_exit_code(network):
         api.request(platforms=["win64"])
     with pytest.raises(TypeError, match="platform"):
         api.request(platform="win-64")
+    with pytest.raises(TypeError, match="python takes text"):
+        api.request(python=3.10)
 
 
 def test_every_name_is_there_for_programs_for_type_checkers_and_in_the_manual():

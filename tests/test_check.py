@@ -1,3 +1,4 @@
+import shlex
 import shutil
 import subprocess
 import sys
@@ -132,7 +133,7 @@ def test_a_change_of_meaning_shows_both_values(user, name, old, new, locked, fou
     said = user("check", code=1)
     for expected, value in ((locked, mismatch["locked"]), (found, mismatch["found"])):
         assert expected in value and value in said.out if expected else value is None
-    assert "hint: lock again with `tfresolve lock -f" in said.err
+    assert ("hint: delete" if found == "win-64" else "hint: lock again with `") in said.err
 
 
 def test_the_hinted_command_mends_the_lock(user, monkeypatch):
@@ -155,7 +156,7 @@ def test_the_hinted_command_mends_the_lock(user, monkeypatch):
     _, command, place = user("check", "locks", code=1).err.split("`")
     assert place.startswith(" in ..;")
     monkeypatch.chdir("..")
-    user(*command.split()[1:])
+    user(*shlex.split(command)[1:])
     user("check", "deep/locks")
     assert truth.read(Path("deep/locks/a/linux-64", truth.FILE_NAME)).input.flags == flags
 
@@ -170,6 +171,32 @@ def test_an_input_that_is_gone_is_stale_and_one_that_is_broken_is_unreadable(use
     assert "isn't valid TOML" in user("check", code=2).err
     Path("pyproject.toml").unlink()
     assert "pyproject.toml, which the lock was made from, is gone" in user("check", code=1).out
+
+
+def test_a_platform_that_is_no_longer_asked_for_is_to_be_deleted(user):
+    lock_from(user, "pyproject.toml", PYPROJECT.replace('"linux-64"', '"linux-64", "win-64"'))
+    edit("pyproject.toml", ', "win-64"', "")
+    user("lock")
+    assert "hint: delete lockfiles/cpu/win-64" in user("check", code=1).err
+    assert "hint: delete lockfiles/cpu/win-64" in user("update", code=2).err
+
+
+def test_a_lock_that_was_never_made_or_committed_is_a_warning(user):
+    lock_from(user, "pyproject.toml", PYPROJECT.replace('"linux-64"', '"linux-64", "win-64"'))
+    shutil.rmtree("lockfiles/cpu/win-64")
+    edit("pyproject.toml", "[project]", "[tool.tfresolve.locks.third]\n[project]")
+    said = user("check").err
+    assert "together with win-64, whose lock isn't there" in said
+    assert "also names the lock third" in said
+
+
+def test_flags_that_were_edited_do_not_pass_for_the_request(user, world):
+    user("lock", "lib", *LINUX)
+    path = FOLDER / truth.FILE_NAME
+    path.write_text(path.read_text().replace('text = "lib"', 'text = "lib>=2"', 1))
+    assert "needs lib>=2, but 1.0 is locked" in user("check", code=1).out
+    world.wheel("lib", "2.0")
+    assert user.moves("lock", "lib>=2", *LINUX) == {"lib": ("1.0", "2.0")}
 
 
 def test_a_lock_written_far_from_its_input_names_no_path_and_is_still_checked(user, tmp_path):

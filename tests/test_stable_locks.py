@@ -132,7 +132,7 @@ def test_update_moves_only_what_is_named(aged, user, name, move):
 def test_update_python_keeps_the_other_versions(aged, user):
     moves = user.moves("update", "python")
     assert moves.pop("python") == ("3.10.22", "3.12.9")
-    assert "cp312" in moves.pop("tensorflow")[1]
+    assert moves.pop("tensorflow") == ("2.10.0 (cp310)", "2.10.0 (cp312)")
     assert moves == {}
 
 
@@ -259,8 +259,8 @@ def test_a_request_from_a_file_is_changed_there(aged, user):
     assert "needs.txt:2: remove table==1.0" in user("remove", "table", code=2).err
     refusal = user("add", "table==2.0", "plot", code=2).err
     assert "needs.txt:2: change table==1.0 to table==2.0" in refusal
-    assert "needs.txt:3: after this line, add plot" in refusal
-    assert "`tfresolve lock dates -f needs.txt --platform linux-64`" in refusal
+    assert "needs.txt:3: after core, add plot" in refusal
+    assert "`tfresolve lock dates -f needs.txt --platform linux-64 --name cpu`" in refusal
     assert files_under() == before
     assert user.moves("remove", "dates") == {}
 
@@ -308,6 +308,50 @@ def test_a_lock_that_records_no_input_opens_and_moves_no_further(aged, user):
     user("check")
     assert user.moves("add", "plot") == {"plot": (None, "2.0")}
     assert user.moves("lock", "table", "plot", "--conda", "tool", *LINUX) == {}
+
+
+def test_a_package_that_goes_over_to_conda_keeps_its_version(aged, world, user):
+    for version in ("1.0", "2.0"):
+        world.conda_python_package("dates", version)
+    world.conda_python_package("calendar", "1.0", "dates")
+    moves = user("add", "--conda", "calendar", "--json").json["locks"][0]["moves"]
+    assert [tuple(move.values()) for move in moves] == [
+        ("calendar", "conda", None, "1.0"),
+        ("dates", "conda", None, "1.0"),
+        ("dates", "pip", "1.0", None),
+    ]
+
+
+def test_add_replaces_an_override_and_its_hints_say_where_options_go(aged, world, user):
+    user("lock", "table", "--override", "dates==1.0", *LINUX)
+    assert user.moves("add", "dates") == {}
+    assert user.moves("add", "dates==2.0") == {"dates": ("1.0", "2.0")}
+    world.wheel("fussy", "1.0", "dates<2")
+    hint = "Options go into `tfresolve lock dates==2.0 fussy table --platform linux-64`"
+    assert hint in user("add", "fussy", code=1).err
+
+
+def test_lock_warns_of_what_a_request_that_is_typed_again_leaves_out(world, user):
+    world.tensorflow("2.10.1")
+    world.wheel("plot", "1.0")
+    user("lock", "plot", "--gpu", "--name", "paper", *LINUX, "--platform", "win-64")
+    said = user("lock", "--name", "paper", *LINUX).err
+    assert "paper/linux-64 loses plot, the GPU" in said
+    assert "also locked for win-64" in said
+
+
+def test_the_line_to_edit_is_in_the_lock_s_own_table(aged, user):
+    table = '[tool.tfresolve.locks.{}]\nplatforms = ["linux-64"]\ndependencies = ["plot"]\n'
+    Path("pyproject.toml").write_text(table.format("a") + table.format("b"))
+    user("lock")
+    assert "pyproject.toml:6: remove plot" in user("remove", "plot", "--lock", "b", code=2).err
+    assert "has plot already" in user("add", "plot", "--lock", "a", code=2).err
+
+
+def test_from_a_subfolder_the_hint_leads_up(aged, user, monkeypatch):
+    Path("src").mkdir()
+    monkeypatch.chdir("src")
+    assert "there are locks in ../lockfiles" in user("update", code=2).err
 
 
 def test_update_takes_every_lock_that_has_the_package(aged, world, user):

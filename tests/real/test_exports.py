@@ -63,7 +63,7 @@ def test_pylock(project, peers, installer):
         options = ["--system-certs", "--no-cache", "--python", python]
         project.call(SCRIPTS / "uv", "pip", "install", *options, "-r", file)
     else:
-        project.call(sys.executable, "-m", "pip", "--python", python, "install", "-r", file)
+        project.call(python, "-m", "pip", "install", "-r", file)
     assert project.trains() == "2.10.1"
 
 

@@ -9,7 +9,14 @@ import pytest
 pytestmark = pytest.mark.real
 
 
-@pytest.mark.parametrize("installer", ["tfresolve", "micromamba", "conda-lock"])
+@pytest.mark.parametrize(
+    "installer",
+    # test_exports.py gives the same files to the stock installers, for one release.
+    [
+        "tfresolve",
+        *(pytest.param(tool, marks=pytest.mark.long) for tool in ("micromamba", "conda-lock")),
+    ],
+)
 @pytest.mark.parametrize("words", ["2.10.1 --conda numpy", "1.15.5", "1.0.0"])
 def test_the_environment_trains_a_model(project, peers, words, installer):
     release, *more = words.split()

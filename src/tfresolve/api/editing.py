@@ -1,13 +1,14 @@
 """Changing a recorded request, or moving its packages."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tfresolve.api import hints
 from tfresolve.api.locking import Locked, Plan, carry_out
 from tfresolve.api.recorded import Reader, Recorded, recorded_in
-from tfresolve.errors import InputError
+from tfresolve.errors import InputError, NoSolution
 from tfresolve.host import survey
 from tfresolve.host.network import USERS_OWN, Network
 from tfresolve.inputs import edits, options
@@ -30,14 +31,21 @@ def add(
 ) -> list[Locked]:
     """Add to a lock's request, in place of what it says of the same packages."""
     reader, plans = Reader(allow_build, network, progress), []
-    for recorded in _meant(lock):
+    every = _meant(lock)
+    for recorded in every:
         new = options.flags(specs, {"conda": conda}, recorded.root)
         if recorded.flags.files:
             now = reader.plan(recorded, recorded.flags).gathered.request
             raise _edit_the_file(recorded, edits.lines_to_add(now, new, recorded.lock))
         flags = edits.with_added(recorded.flags, new, recorded.lock)
         plans.append(_on_the_same_device(recorded, flags, reader))
-    return carry_out(plans, dry_run, network, progress)
+    try:
+        return carry_out(plans, dry_run, network, progress)
+    except NoSolution as error:
+        if re.search(r"--(?!allow-build)", error.hint):  # It names options that only `lock` has.
+            longer = replace(every[0].lock, input=plans[0].gathered.input)
+            error.hint += f". Options go into {hints.lock_command(longer, every[0].folder)}"
+        raise
 
 
 def remove(

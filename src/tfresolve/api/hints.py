@@ -23,7 +23,8 @@ def lock_command(lock: Lock, folder: Path) -> str:
         return "`tfresolve lock`"
     root, flags = root_of(lock, folder), lock.input.flags
     home = folder.resolve().parent
-    flags = flags if home.name == lock.name else replace(flags, name=home.name)
+    # A file may name another lock by now.
+    flags = replace(flags, name=home.name) if flags.files or home.name != lock.name else flags
     words = ["tfresolve", "lock", *_arguments(flags)]
     if home.parent != root / DEFAULT_ROOT:
         words += ["--output", _shortest(home.parent, root)]

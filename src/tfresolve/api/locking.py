@@ -11,7 +11,7 @@ from tfresolve.api import project
 from tfresolve.errors import InputError
 from tfresolve.host import survey
 from tfresolve.host.network import USERS_OWN, Network
-from tfresolve.inputs import meaning
+from tfresolve.inputs import edits, meaning
 from tfresolve.inputs.gather import Gathered
 from tfresolve.lock import audit, breaks, fit, folder, moves, truth
 from tfresolve.lock.formats import conda_lock, environment
@@ -67,7 +67,10 @@ def lock(
         name, platforms = lock_name(gathered.request), gathered.request.platforms
         folders = {platform: output / name / platform for platform in platforms}
         plans.append(Plan(project.anchored(gathered, output), name, folders))
-    return carry_out(plans, dry_run, network, progress)
+    results = carry_out(plans, dry_run, network, progress)
+    for locked in results:
+        _warn_of_what_is_left_out(locked, progress)
+    return results
 
 
 def carry_out(
@@ -177,6 +180,24 @@ class _Run(ExitStack):
         if not self._opened:
             self._opened = self.enter_context(Sources(self._settings, self._plan.gathered.request))
         return self._opened
+
+
+def _warn_of_what_is_left_out(locked: Locked, progress: Progress) -> None:
+    """It is easy to forget a flag or a package when typing a request again."""
+    lock, earlier = locked.lock, locked.earlier
+    if not earlier or earlier is lock:
+        return
+    left = [p for p in earlier.request.platforms if p not in lock.request.platforms]
+    if left := [p for p in left if (locked.folder.parent / p).is_dir()]:
+        progress.warn(
+            f"{lock.name} was also locked for {' and '.join(left)}, which stays as it was"
+        )
+    typed = edits.families_in(earlier.input.flags, earlier) if earlier.input else set()
+    gone = sorted(typed & {move.name for move in locked.moves if move.after is None})
+    if gone := gone + ["the GPU"] * (earlier.stack.gpu and not lock.stack.gpu):
+        progress.warn(
+            f"{lock.label} loses {', '.join(gone)}: `lock` replaces a request, and `add` extends it"
+        )
 
 
 def _warn_of_this_machine(lock: Lock, progress: Progress) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from tfresolve.api import project
 from tfresolve.api.locking import Plan
 from tfresolve.api.requesting import gather_here
+from tfresolve.errors import InputError
 from tfresolve.host.network import Network
 from tfresolve.inputs.declared import pip_spec
 from tfresolve.inputs.gather import Gathered
@@ -42,14 +43,15 @@ class Recorded:
 
     @property
     def flags(self) -> Request:
-        """Without the platforms whose folders another request has taken over since."""
-        lock = self.lock
-        flags = lock.input.flags if lock.input else lock.request
-        taken = {other.platform for f, other in self.siblings.items() if f not in self.locks}
-        if not _has_siblings(self.folder, lock):
-            taken = set(lock.request.platforms) - {lock.platform}
-        left = tuple(platform for platform in lock.request.platforms if platform not in taken)
-        return replace(flags, platforms=left) if taken else flags
+        return self.lock.input.flags if self.lock.input else self.lock.request
+
+    def may_write(self, platform: str) -> bool:
+        """Not where another request has taken that platform's folder since."""
+        if platform == self.lock.platform:
+            return True
+        folder = self.folder_for(platform)
+        is_taken = folder in self.siblings and folder not in self.locks
+        return _has_siblings(self.folder, self.lock) and not is_taken
 
     @property
     def root(self) -> Path:
@@ -69,6 +71,15 @@ class Reader:
 
     def plan(self, recorded: Recorded, flags: Request) -> Plan:
         gathered = self._gathered(recorded, flags)
+        lock, platforms = recorded.lock, gathered.request.platforms
+        if lock.platform not in platforms:
+            raise InputError(
+                f"the request of {lock.label} is no longer for {lock.platform}",
+                hint=f"delete {recorded.folder.as_posix()}",
+            )
+        if (own := tuple(filter(recorded.may_write, platforms))) != platforms:
+            self.progress.note(f"{lock.label} is now locked for {' and '.join(own)} alone")
+            gathered = self._gathered(recorded, replace(flags, platforms=own))
         folders = {p: recorded.folder_for(p) for p in gathered.request.platforms}
         return Plan(gathered, recorded.lock.name, folders, recorded.root)
 

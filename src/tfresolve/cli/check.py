@@ -22,8 +22,8 @@ def command(locks: tuple[str, ...], as_json: bool) -> int:
             _show(verdict)
         for warning in verdict.warnings:
             console.warn(f"{verdict.lock.label}: {warning}")
-    for remedy in dict.fromkeys(v.remedy for v in verdicts if v.mismatches or v.warnings):
-        console.hint(f"lock again with {remedy}; every version that still fits will stay")
+    for hint in dict.fromkeys(verdict.hint for verdict in verdicts if verdict.hint):
+        console.hint(hint)
     success = all(verdict.ok for verdict in verdicts)
     if as_json:
         console.show_json({"success": success, "locks": list(map(_document, verdicts))})
@@ -48,4 +48,5 @@ def _document(verdict: "api.Verdict") -> dict[str, object]:
         "ok": verdict.ok,
         "mismatches": list(map(asdict, verdict.mismatches)),
         "warnings": verdict.warnings,
+        "hint": verdict.hint,
     }

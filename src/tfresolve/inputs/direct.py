@@ -139,6 +139,11 @@ def _read_address(name: str, url: str, origin: str, suffix: str, into: Declared)
     public = recordable(url)
     if public != url:
         into.logins.append(url.removeprefix("git+"))
+    if "?" in url:
+        advice = "if that is a token, give it as a login instead"
+        into.notes.append(
+            located(origin, f"what follows the ? of an address is recorded; {advice}")
+        )
     if canonicalize_name(name) in stacks.names().all:
         raise InputError(
             located(origin, "TensorFlow can only be an official wheel"),

@@ -1,5 +1,6 @@
 """Adding packages to a request and taking them out, by whichever of their names is given."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from tfresolve.inputs.requirements_txt import without_slips
 from tfresolve.knowledge import cleanup, names, stacks
 from tfresolve.lock.model import Lock
 from tfresolve.request import Request, Spec
+from tfresolve.sources.addresses import recordable
 from tfresolve.sources.conda import specs
 
 
@@ -41,13 +43,18 @@ def with_added(request: Request, new: Request, lock: Lock) -> Request:
     added = list(_entries(new, lock))
     replaced = {(entry.family, entry.marker) for entry in added}
     kept = [e for e in _entries(request, lock) if (e.family, e.marker) not in replaced]
-    return _holding(request, [*kept, *added])
+    limited = {entry.family for entry in added if re.search("[<>=@]", entry.spec.text)}
+    return _holding(_without_overrides(request, limited), [*kept, *added])
 
 
 def without(request: Request, families: Collection[str], lock: Lock) -> Request:
-    overrides = (o for o in request.overrides if family(Requirement(o).name) not in families)
     kept = [entry for entry in _entries(request, lock) if entry.family not in families]
-    return replace(_holding(request, kept), overrides=tuple(overrides))
+    return _holding(_without_overrides(request, families), kept)
+
+
+def _without_overrides(request: Request, families: Collection[str]) -> Request:
+    overrides = (o for o in request.overrides if family(Requirement(o).name) not in families)
+    return replace(request, overrides=tuple(overrides))
 
 
 def lines_to_add(request: Request, new: Request, lock: Lock) -> Iterator[str]:
@@ -56,12 +63,17 @@ def lines_to_add(request: Request, new: Request, lock: Lock) -> Iterator[str]:
     for entry in _entries(new, lock):
         same = [e.spec for e in written if (e.family, e.marker) == (entry.family, entry.marker)]
         peers = [e.spec for e in written if e.manager == entry.manager]
-        if same:
-            yield f"{same[0].origin}: change {same[0].text} to {entry.spec.text}"
+        text = recordable(entry.spec.text)
+        if same and same[0].text == text:
+            yield f"{same[0].origin}: it has {text} already"
+        elif same:
+            yield f"{same[0].origin}: change {same[0].text} to {text}"
         elif peers:
-            yield f"{peers[-1].origin}: after this line, add {entry.spec.text}"
+            yield f"{peers[-1].origin}: after {peers[-1].text}, add {text}"
+        elif entry.manager == "conda":
+            yield f"{request.files[0]} has no conda packages: add --conda {text} to the command"
         else:
-            yield f"{request.files[0]}: add {entry.spec.text} as a {entry.manager} package"
+            yield f"{request.files[0]}: add {text} among pip's packages"
 
 
 def lines_to_remove(request: Request, families: Collection[str], lock: Lock) -> list[str]:

@@ -58,6 +58,12 @@ def job_called(typed: Request, name: str) -> Job:
     return jobs_of(replace(typed, name=name))[0] if others else first
 
 
+def lock_names(path: Path) -> list[str]:
+    """Those that the file has tables for."""
+    tables = _tables(path, read_text(path)) if has_table(path) else []
+    return [table["name"] for table in tables if table["name"]]
+
+
 def _tables(path: Path, text: str) -> list[dict[str, Any]]:
     shared = dict(parse_toml(path, text)["tool"]["tfresolve"])
     locks = shared.pop("locks", {"": {}})
@@ -89,10 +95,16 @@ def _fault(key: str, value: object) -> tuple[str, str] | None:
     return f"[tool.tfresolve] has no key `{key}`", f"choose from {keys}"
 
 
+def _quoted(text: str) -> str:
+    return rf"[\"']{re.escape(text)}[\"']"
+
+
 def _job(typed: Request, table: dict[str, Any], path: Path, text: str) -> Job:
+    header = rf"^\s*\[tool\.tfresolve\.locks\.[\"']?{re.escape(table['name'])}[\"']?\]"
+
     def specs(key: str) -> tuple[Spec, ...]:
         lines = table.get(key, ())
-        return tuple(Spec(s, line_of(path, text, rf"[\"']{re.escape(s)}[\"']")) for s in lines)
+        return tuple(Spec(s, line_of(path, text, _quoted(s), header)) for s in lines)
 
     given = {key.replace("-", "_"): value for key, value in table.items() if key not in _SPECS}
     listed = options.flags((), cast(options.Options, given))

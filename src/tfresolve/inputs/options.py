@@ -49,6 +49,9 @@ def flags(specs: Sequence[str], given: Options, root: Path = Path()) -> Request:
     """What has no order is sorted, so that it can't change the lock. Paths will start at `root`."""
     if unknown := sorted(given.keys() - Options.__annotations__.keys()):
         raise TypeError(f"there is no option {unknown[0]!r}")
+    for key, value in given.items():
+        if Options.__annotations__[key] is str and not isinstance(value, str):
+            raise TypeError(f"{key} takes text, not {value!r}")
 
     def listed(key: str) -> tuple[Any, ...]:
         value: Any = given.get(key, ())

@@ -69,9 +69,14 @@ def relative(path: Path, start: Path = Path()) -> str:
         ) from None
 
 
-def line_of(path: Path, text: str, pattern: str) -> str:
-    """`file:line` for formats whose parsers forget lines; the file alone if nothing matches."""
-    numbers = (n for n, line in enumerate(text.split("\n"), 1) if re.search(pattern, line))
+def line_of(path: Path, text: str, pattern: str, section: str = "") -> str:
+    """`file:line` for formats whose parsers forget lines; the file alone if nothing matches.
+
+    The search starts at the first line that matches `section`, and goes round.
+    """
+    lines = list(enumerate(text.split("\n"), 1))
+    start = next((n - 1 for n, line in lines if re.search(section, line)), 0)
+    numbers = (n for n, line in (*lines[start:], *lines[:start]) if re.search(pattern, line))
     return f"{label(path)}:{next(numbers, '')}".rstrip(":")
 
 

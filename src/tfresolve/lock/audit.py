@@ -24,6 +24,7 @@ def faults(lock: Lock) -> list[str]:
         _conda_closure,
         _pip_closure,
         _request,
+        _flags,
         _conda_request,
         _files,
         _cuda,
@@ -107,6 +108,15 @@ def _request(lock: Lock) -> Iterator[str]:
         optional = optional or cleanup.is_obsolete(name, lock.target)
         if lock.target.holds(requirement.marker) and (not optional or name in lock.distributions):
             yield from _pip_need("the request", requirement, lock)
+
+
+def _flags(lock: Lock) -> Iterator[str]:
+    """They are what the next `lock` compares. A request departs from them only by its changes."""
+    for spec in lock.input.flags.pip if lock.input and not lock.request.changes else ():
+        requirement = lenient.requirement(spec.text) if spec not in lock.request.pip else None
+        is_locked = requirement and canonicalize_name(requirement.name) in lock.distributions
+        if requirement and is_locked and lock.target.holds(requirement.marker):
+            yield from _pip_need("the command line", requirement, lock)
 
 
 def _conda_request(lock: Lock) -> Iterator[str]:

@@ -52,7 +52,7 @@ def find(references: Sequence[Reference], root: Path = DEFAULT_ROOT) -> list[Pat
             return found
         raise InputError(
             f"there is no lock under {root}",
-            hint="make one with `tfresolve lock`, or name its folder",
+            hint=_hint_from_below(root) or "make one with `tfresolve lock`, or name its folder",
         )
     return list(dict.fromkeys(f for reference in references for f in _find_one(reference, root)))
 
@@ -65,7 +65,7 @@ def find_single(reference: Reference | None, platform: str, root: Path = DEFAULT
         raise InputError(
             "there are several locks to choose from",
             details=[folder.as_posix() for folder in fitting],
-            hint="name one of them",
+            hint="name one of them, as LOCK or with --lock",
         )
     return fitting[0]
 
@@ -79,8 +79,17 @@ def _find_one(reference: Reference, root: Path) -> list[Path]:
     names = sorted({folder.parent.name for folder in _locks_below(root)})
     raise InputError(
         f"there is no lock called {reference}",
-        hint=f"choose from {', '.join(names)}" if names else "make one with `tfresolve lock`",
+        hint=f"choose from {', '.join(names)}"
+        if names
+        else _hint_from_below(root) or "make one with `tfresolve lock`",
     )
+
+
+def _hint_from_below(root: Path) -> str:
+    for depth, parent in enumerate(Path.cwd().parents, 1):
+        if _locks_below(parent / root):
+            return f"there are locks in {'../' * depth}{root}; run this in {parent}"
+    return ""
 
 
 def _locks_below(folder: Path) -> list[Path]:

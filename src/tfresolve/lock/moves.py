@@ -1,6 +1,7 @@
 """How two locks differ, package by package."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from tfresolve.lock.model import Lock
 from tfresolve.packages import CondaPackage, Package
@@ -31,8 +32,16 @@ def _told_from(package: Package | None, other: Package | None) -> str | None:
         return None
     if not other or package.version != other.version:
         return package.version
-    if package.file == other.file:
-        return f"{package.version} ({package.identity.partition('#')[0].rpartition('@')[2][:12]})"
+    if isinstance(package, CondaPackage) and package.file != other.file:
+        return f"{package.version} ({package.build})"
+    parts = zip_longest(_wheel_tags(package), _wheel_tags(other))
+    tag = next((own for own, theirs in parts if own != theirs), None)
     return (
-        f"{package.version} {package.build}" if isinstance(package, CondaPackage) else package.file
+        f"{package.version} ({tag or package.identity.partition('#')[0].rpartition('@')[2][:12]})"
     )
+
+
+def _wheel_tags(package: Package) -> list[str]:
+    if not package.file.endswith(".whl"):
+        return ["sdist"]
+    return [tags.partition(".")[0] for tags in package.file.split("-")[2:]]

@@ -52,7 +52,11 @@ def read(path: Path) -> Lock:
             raise ValueError(f"it is larger than {LARGEST >> 20} MB")
         text = path.read_text(encoding="utf-8-sig")
         if re.search(r"^<{7} ", text, re.MULTILINE):
-            raise ValueError("it holds an unresolved merge conflict")
+            raise Damaged(
+                f"{path} is damaged",
+                details=["it holds an unresolved merge conflict"],
+                hint="take one side with `git checkout --ours` or `--theirs`, and then lock again",
+            )
         lock = _from_table(tomllib.loads(text), path)
         _parse_values(lock)
         if fault := next(_unsafe_values(lock), None):

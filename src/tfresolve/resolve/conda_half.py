@@ -1,6 +1,6 @@
 """What conda is asked for: Python, the user's packages, CUDA and the install tools."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
@@ -78,8 +78,26 @@ def solve(
         (problem, True),
     ):
         if packages := _solve_as_of(scope, attempt):
-            return CondaHalf(packages, bootstrap)
+            return CondaHalf(_restored(scope, attempt, packages, preferences.kept), bootstrap)
     return None
+
+
+def _restored(
+    scope: Scope, problem: CondaProblem, packages: list[CondaPackage], kept: Mapping[str, Version]
+) -> list[CondaPackage]:
+    """What comes over from pip's side keeps its version too, if nothing else pays for that."""
+    earlier = {package.name for package in scope.kept.conda(problem.target.platform.name)}
+    valued = earlier | {specs.parse(need.text).name for need in problem.needs}
+    for package in sorted(packages, key=lambda package: package.name not in valued):
+        for name in package.distributions.keys() & kept.keys():
+            if package.name in earlier or _comparable(package.distributions[name]) == kept[name]:
+                continue
+            stricter = problem.plus(limits=[CondaNeed(f"{package.name} =={kept[name].public}", "")])
+            others = {(p.name, p.version) for p in packages if p.name in valued - {package.name}}
+            again = _solve_as_of(scope, stricter)
+            if again and others <= {(p.name, p.version) for p in again}:
+                problem, packages = stricter, again
+    return packages
 
 
 def with_limits(problem: CondaProblem, limits: Iterable[Need]) -> CondaProblem:
