@@ -27,7 +27,7 @@ def packages(world, user):
     world.tensorflow("2.10.1", "core>=1")
     world.wheel("core", "1.0")
     world.wheel("lib", "1.0")
-    world.conda("tool", "1.0")
+    world.conda("tool", "1.0", "python >=3")
     Path("limits.txt").write_text("core<2\n")
 
 
@@ -267,6 +267,7 @@ def test_environment_yml_must_match(user, old, new, says):
     ("old", "new", "says"),
     [
         ('"core>=1"', '"core>=2"', "tensorflow needs core>=2, but 1.0 is locked"),
+        ('"python >=3"', '"python >=9"', "tool needs python >=9, but 3.10.22 is locked"),
         ('"tool=1"', '"tool=2"', "the request needs tool=2, but 1.0 is locked"),
     ],
 )

@@ -306,6 +306,8 @@ def test_a_lock_that_records_no_input_opens_and_moves_no_further(aged, user):
     path = FOLDER / truth.FILE_NAME
     path.write_text(truth.render(replace(locked(), input=None)))
     user("check")
+    (FOLDER / "environment.yml").unlink()
+    assert "`tfresolve lock table --conda tool --platform" in user("check", code=1).err
     assert user.moves("add", "plot") == {"plot": (None, "2.0")}
     assert user.moves("lock", "table", "plot", "--conda", "tool", *LINUX) == {}
 

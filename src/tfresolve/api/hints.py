@@ -19,9 +19,7 @@ from tfresolve.request import Request
 
 def lock_command(lock: Lock, folder: Path) -> str:
     """What makes it again, with every version that still fits."""
-    if not lock.input:
-        return "`tfresolve lock`"
-    root, flags = root_of(lock, folder), lock.input.flags
+    root, flags = root_of(lock, folder), lock.input.flags if lock.input else lock.request
     home = folder.resolve().parent
     # A file may name another lock by now.
     flags = replace(flags, name=home.name) if flags.files or home.name != lock.name else flags
@@ -53,10 +51,10 @@ def _arguments(flags: Request) -> Iterator[str]:
         hardware.gpu_model,
         hardware.compute_capability,
     )
-    yield from (spec.text for spec in flags.pip)
+    yield from (spec.text for spec in flags.pip if not spec.origin)
     repeated = {
         "-f": flags.files,
-        "--conda": [spec.text for spec in flags.conda],
+        "--conda": [spec.text for spec in flags.conda if not spec.origin],
         "--platform": flags.platforms,
         "--override": flags.overrides,
         "--channel": flags.channels,

@@ -83,9 +83,10 @@ class Channels:
         except exceptions.SolverError as error:
             raise Unsolvable(without_secrets(str(error))) from None
         records = [record for record in records if record.name.normalized not in dict(elsewhere)]
-        known = {package.sha256: package for package in kept if package.channel in self.names}
-        staying = [known[_sha256(record)] for record in records if _sha256(record) in known]
-        new = [record for record in records if _sha256(record) not in known]
+        known = {(p.sha256, frozenset(p.depends)): p for p in kept if p.channel in self.names}
+        keyed = [((_sha256(record), frozenset(record.depends)), record) for record in records]
+        staying = [known[key] for key, _ in keyed if key in known]
+        new = [record for key, record in keyed if key not in known]
         packages = map(self._package, new, self._run(self._distributions(new)))
         return sorted([*staying, *packages], key=lambda package: package.name)
 
