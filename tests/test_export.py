@@ -43,6 +43,16 @@ def test_pylock_has_each_file_with_its_hash(lock, user):
     assert "conda supplies cudatoolkit, cudnn" in result.err
 
 
+def test_pylock_names_a_wheel_from_a_folder_by_its_relative_path(installable, world, user):
+    name = world.wheel("own", "1.0")
+    Path("wheels").mkdir()
+    Path("wheels", name).write_bytes(world.uploads.pop(name).content)
+    installable("own", "--find-links", "wheels")
+    text = user("export", "--format", "pylock").out
+    assert f'path = "wheels/{name}"' in text
+    assert "file:" not in text
+
+
 def test_pip_installs_the_requirements_and_refuses_another_file(installable, world, user):
     name = world.wheel("own", "1.0")
     Path("my wheels").mkdir()

@@ -71,6 +71,17 @@ class PipPackage:
         return unquote(self.url.removeprefix("file:")) if self.url.startswith("file:") else ""
 
     @property
+    def local_file(self) -> str:
+        """Like `path`, and also for one from a folder of links."""
+        in_folder = self.index and "://" not in self.index
+        return f"{self.index}/{self.file}" if in_folder else self.path
+
+    @property
+    def digest(self) -> str:
+        """Its hash, or else its commit."""
+        return self.sha256 or self.url.partition("#")[0].rpartition("@")[2]
+
+    @property
     def is_wheel(self) -> bool:
         return self.file.endswith(".whl")
 

@@ -1,6 +1,5 @@
 """Changing a recorded request, or moving its packages."""
 
-import difflib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -148,9 +147,5 @@ def _not_asked_for(name: str, lock: Lock) -> InputError:
 
 
 def _not_locked(name: str, locks: Sequence[Lock]) -> InputError:
-    known = {package.name for lock in locks for package in lock.packages}
-    nearest = difflib.get_close_matches(name.lower(), sorted(known))
-    return InputError(
-        f"{name} is not in {locks[0].label if len(locks) == 1 else 'any of these locks'}",
-        hint=f"did you mean {' or '.join(nearest)}?" if nearest else "check its name and --lock",
-    )
+    where = locks[0].label if len(locks) == 1 else "any of these locks"
+    return InputError(f"{name} is not in {where}", hint=reasons.spelling_hint(name, locks))

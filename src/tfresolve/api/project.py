@@ -49,8 +49,7 @@ def root_of(lock: Lock, folder: Path) -> Path:
 def local_changes(lock: Lock, root: Path) -> Iterator[tuple[str, str, str]]:
     """Each of the project's own package files that isn't as locked, with both its hashes."""
     for package in lock.pip:
-        in_folder = package.index and "://" not in package.index
-        if place := f"{package.index}/{package.file}" if in_folder else package.path:
+        if place := package.local_file:
             found = sha256_of(root / place) if (root / place).is_file() else ""
             if found != package.sha256:
                 yield place, package.sha256, found

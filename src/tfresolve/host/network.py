@@ -47,7 +47,7 @@ class Network:
             offline=self.offline,
             index_url=options.address("--index-url", index_url),
             channel_alias=options.address("conda's channel_alias", conda.get("channel_alias", "")),
-            channel_urls=self._channel_urls,
+            channel_urls=self._channel_urls(conda),
             logins=tuple(url.rstrip("/") for url in (*known, *logins)),
             ca_bundle=os.environ["SSL_CERT_FILE"] if ca_bundle else "",
             trusted_hosts=(*self.trusted_host, *trusted, *pip.get("trusted-host", "").split()),
@@ -61,8 +61,10 @@ class Network:
 
     @property
     def notes(self) -> list[str]:
-        covered = DEFAULT_CHANNEL in self._channel_urls or "channel_alias" in self._conda
-        if not self.mirror or "://" in self.mirror or covered:
+        if not self.mirror or "://" in self.mirror:
+            return []
+        conda = self._conda
+        if DEFAULT_CHANNEL in self._channel_urls(conda) or "channel_alias" in conda:
             return []
         other = next(mirror.conda for mirror in named_mirrors().values() if mirror.conda)
         return [f"{self.mirror} mirrors only PyPI; for conda add --conda-mirror {other}"]
@@ -87,9 +89,7 @@ class Network:
             )
         return known[self.mirror.lower()]
 
-    @property
-    def _channel_urls(self) -> dict[str, str]:
-        conda = self._conda
+    def _channel_urls(self, conda: Mapping[str, Any]) -> dict[str, str]:
         urls = {n: f"{str(p).rstrip('/')}/{n}" for n, p in conda.get("custom_channels", {}).items()}
         urls |= {n: str(own[0]) for n, own in conda.get("mirrored_channels", {}).items() if own}
         for url in map(str, conda.get("default_channels", ())):

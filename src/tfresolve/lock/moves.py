@@ -32,13 +32,12 @@ def _told_from(package: Package | None, other: Package | None) -> str | None:
         return None
     if not other or package.version != other.version:
         return package.version
-    if isinstance(package, CondaPackage) and package.file != other.file:
-        return f"{package.version} ({package.build})"
-    parts = zip_longest(_wheel_tags(package), _wheel_tags(other))
-    tag = next((own for own, theirs in parts if own != theirs), None)
-    return (
-        f"{package.version} ({tag or package.identity.partition('#')[0].rpartition('@')[2][:12]})"
-    )
+    if isinstance(package, CondaPackage):
+        detail = package.build if package.file != other.file else package.sha256[:12]
+    else:
+        pairs = zip_longest(_wheel_tags(package), _wheel_tags(other))
+        detail = next((own for own, theirs in pairs if own != theirs), "") or package.digest[:12]
+    return f"{package.version} ({detail})"
 
 
 def _wheel_tags(package: Package) -> list[str]:

@@ -1,7 +1,7 @@
 """Why a package is in a lock, and why at that version. Read from the lock alone."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from packaging.requirements import Requirement
@@ -35,18 +35,17 @@ def packages_called(name: str, lock: Lock) -> list[Package]:
     return [p for p in lock.packages if canonicalize_name(name) in _aliases(p, lock)]
 
 
+def spelling_hint(name: str, locks: Iterable[Lock]) -> str:
+    """For a name that none of them has."""
+    known = {package.name for lock in locks for package in lock.packages}
+    nearest = difflib.get_close_matches(name.lower(), sorted(known))
+    return f"did you mean {' or '.join(nearest)}?" if nearest else "check its name and --lock"
+
+
 def reasons_for(name: str, lock: Lock) -> list[Reasons]:
     found = packages_called(name, lock)
     if not found:
-        nearest = difflib.get_close_matches(
-            name.lower(), [package.name for package in lock.packages]
-        )
-        raise NoSolution(
-            f"{name} is not in {lock.label}",
-            hint=f"did you mean {' or '.join(nearest)}?"
-            if nearest
-            else "check its name and --lock",
-        )
+        raise NoSolution(f"{name} is not in {lock.label}", hint=spelling_hint(name, [lock]))
     return [
         Reasons(
             package.name,

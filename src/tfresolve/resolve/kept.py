@@ -114,8 +114,8 @@ def _distributions(lock: Lock) -> Iterator[tuple[str, str, Version]]:
 
 def _check_hash(old: PipPackage, new: PipPackage) -> None:
     """A file of one's own may be built again; one on an index never changes."""
-    is_published = not new.url and old.index == new.index and (not new.index or "://" in new.index)
-    if is_published and not old.url and old.sha256 != new.sha256:
+    is_published = not (old.url or new.url or new.local_file) and old.index == new.index
+    if is_published and old.sha256 != new.sha256:
         raise SourceError(
             f"{new.file} is no longer the file that was locked",
             details=[f"the lock has  {old.sha256}", f"the index has {new.sha256}"],

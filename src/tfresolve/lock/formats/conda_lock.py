@@ -72,8 +72,7 @@ def _identity(package: Package) -> dict[str, Any]:
         return {"hash": {"md5": package.md5, "sha256": package.sha256}}
     if package.sha256:
         return {"hash": {"sha256": package.sha256}}
-    commit = package.url.partition("#")[0].rpartition("@")[2]
-    return {"hash": {"sha256": commit}, "source": {"type": "url", "url": package.url}}
+    return {"hash": {"sha256": package.digest}, "source": {"type": "url", "url": package.url}}
 
 
 def _conda_dependencies(package: CondaPackage, locked: Container[str]) -> dict[str, str]:

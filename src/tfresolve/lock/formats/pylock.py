@@ -40,7 +40,7 @@ def _source(package: PipPackage, url_of: UrlOf) -> dict[str, Any]:
         vcs = {"type": "git", "url": commit.repository, "commit-id": commit.name}
         vcs |= {"requested-revision": package.revision, "subdirectory": commit.subdirectory}
         return {"vcs": {key: value for key, value in vcs.items() if value}}
-    place = {"path": package.path} if package.path else {"url": url_of(package)}
+    place = {"path": package.local_file} if package.local_file else {"url": url_of(package)}
     file = {**place, "hashes": {"sha256": package.sha256}}
     if package.url:
         return {"version": package.version, "archive": file}
