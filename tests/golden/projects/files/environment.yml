@@ -1,0 +1,6 @@
+name: study
+dependencies:
+  - python=3.10
+  - winonly  # [win]
+variables:
+  GREETING: grüß dich
