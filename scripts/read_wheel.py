@@ -19,9 +19,9 @@ from packaging.version import Version
 from remotezip import RemoteZip
 
 from tfresolve.host.network import Network
+from tfresolve.model.target import PLATFORMS, Target
+from tfresolve.model.versions import minor_of
 from tfresolve.sources.gateway import Sources
-from tfresolve.target import PLATFORMS, Target
-from tfresolve.versions import minor_of
 
 LIBRARIES = ("cublas", "cudart", "cudnn", "cufft", "curand", "cusolver", "cusparse")
 

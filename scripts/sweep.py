@@ -27,13 +27,13 @@ from packaging.version import Version
 from tfresolve.files import remove_tree
 from tfresolve.host.network import Network
 from tfresolve.knowledge import bounds, stacks, tables
-from tfresolve.lock import truth
-from tfresolve.request import Request
+from tfresolve.lock import lockfile
+from tfresolve.model.request import Request
+from tfresolve.model.target import PLATFORMS
+from tfresolve.model.versions import minor_of
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stacks
 from tfresolve.sources.gateway import Sources
-from tfresolve.target import PLATFORMS
-from tfresolve.versions import minor_of
 
 PLATFORM = "linux-64"
 UNTRIED = ("tensorflow-metal",)  # It needs a Mac.
@@ -95,7 +95,7 @@ class Sweep:
         if locked.returncode:
             status = "refused" if locked.returncode == 1 and not trial.symptom else "failed"
             return {"status": status, "detail": " ".join(locked.stderr.split())}
-        lock = truth.read(self._work / "lockfiles/trial" / PLATFORM / truth.FILE_NAME)
+        lock = lockfile.read(self._work / "lockfiles/trial" / PLATFORM / lockfile.FILE_NAME)
         files = [package.file for group in (lock.conda, lock.pip) for package in group]
         packages = hashlib.sha256(repr([files, trial.check, trial.symptom]).encode()).hexdigest()
         earlier = self.results.get(trial.key, {})

@@ -11,7 +11,7 @@ from hypothesis import settings
 from world.sources import HERE, THIS_PYTHON, WHEEL_PLATFORMS, World
 
 from tfresolve.cli import main
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -68,8 +68,8 @@ class User:
             self._unnamed.unlink(missing_ok=True)
         path = self("lock", *arguments, "--platform", platform, "--json").json["locks"][0]["path"]
         if "--name" not in arguments:
-            self._unnamed = Path(path, truth.FILE_NAME)
-        return truth.read(Path(path, truth.FILE_NAME))
+            self._unnamed = Path(path, lockfile.FILE_NAME)
+        return lockfile.read(Path(path, lockfile.FILE_NAME))
 
     def moves(self, command, *arguments):
         """What a command changes, as {name: (before, after)}."""

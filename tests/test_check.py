@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from world.disk import files_under
 
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 
 FOLDER = Path("lockfiles/cpu/linux-64")
 LINUX = ("--platform", "linux-64")
@@ -150,7 +150,7 @@ def test_the_hinted_command_mends_the_lock(user, monkeypatch):
         "T4",
         *LINUX,
     )
-    flags = truth.read(Path("deep/locks/a/linux-64", truth.FILE_NAME)).input.flags
+    flags = lockfile.read(Path("deep/locks/a/linux-64", lockfile.FILE_NAME)).input.flags
     Path("requirements.txt").write_text("lib<2\n")
     monkeypatch.chdir("deep")
     _, command, place = user("check", "locks", code=1).err.split("`")
@@ -158,7 +158,7 @@ def test_the_hinted_command_mends_the_lock(user, monkeypatch):
     monkeypatch.chdir("..")
     user(*shlex.split(command)[1:])
     user("check", "deep/locks")
-    assert truth.read(Path("deep/locks/a/linux-64", truth.FILE_NAME)).input.flags == flags
+    assert lockfile.read(Path("deep/locks/a/linux-64", lockfile.FILE_NAME)).input.flags == flags
 
 
 def test_an_input_that_is_gone_is_stale_and_one_that_is_broken_is_unreadable(user):
@@ -192,7 +192,7 @@ def test_a_lock_that_was_never_made_or_committed_is_a_warning(user):
 
 def test_flags_that_were_edited_do_not_pass_for_the_request(user, world):
     user("lock", "lib", *LINUX)
-    path = FOLDER / truth.FILE_NAME
+    path = FOLDER / lockfile.FILE_NAME
     path.write_text(path.read_text().replace('text = "lib"', 'text = "lib>=2"', 1))
     assert "needs lib>=2, but 1.0 is locked" in user("check", code=1).out
     world.wheel("lib", "2.0")
@@ -233,7 +233,7 @@ def test_a_local_wheel_that_was_built_again_is_stale(user, world, folder):
     name = world.wheel("own", "1.0")
     Path(name).write_bytes(world.uploads[name].content)
     user("lock", folder / name, *LINUX)
-    assert folder.name not in (FOLDER / truth.FILE_NAME).read_text()
+    assert folder.name not in (FOLDER / lockfile.FILE_NAME).read_text()
     user("check")
     world.wheel("own", "1.0", files={"own.py": ""})
     Path(name).write_bytes(world.uploads[name].content)
@@ -273,7 +273,7 @@ def test_environment_yml_must_match(user, old, new, says):
 )
 def test_a_lock_that_was_edited_contradicts_itself_until_it_is_locked_again(user, old, new, says):
     user("lock", "--conda", "tool=1", *LINUX)
-    edit(FOLDER / truth.FILE_NAME, old, new)
+    edit(FOLDER / lockfile.FILE_NAME, old, new)
     assert says in user("check", code=1).out
     user("lock", "--conda", "tool=1", *LINUX)
     user("check")
@@ -286,7 +286,7 @@ def test_a_bound_that_was_learned_since_is_a_warning_and_the_next_lock_keeps_it(
     assert "numpy 2.1.0 is locked" in user("lock", "--override", "numpy==2.1.0", *LINUX).err
     assert user("check").err == ""
     # As if it had been made before the bound was known.
-    path = FOLDER / truth.FILE_NAME
+    path = FOLDER / lockfile.FILE_NAME
     text = path.read_text().replace('overrides = [\n    "numpy==2.1.0",\n]\n', "")
     path.write_text(text.replace("numpy 2.1.0 is locked", ""))
     assert "numpy 2.1.0 is locked, though tensorflow 2.10.1 works only with" in user("check").err

@@ -1,7 +1,7 @@
 import pytest
 
 from tfresolve.cli.main import run
-from tfresolve.knowledge import cards, suppliers
+from tfresolve.knowledge import gpus, suppliers
 
 AND_CUDA = [
     "nvidia-cuda-runtime-cu12>=12.5; extra == 'and-cuda'",
@@ -190,7 +190,7 @@ def test_nvidias_build_counts_as_tensorflow_from_a_named_index(world, user, new_
     ],
 )
 def test_cards_are_known_as_people_and_nvidia_smi_write_them(typed, capability):
-    assert cards.find(typed)[1] == capability
+    assert gpus.find(typed)[1] == capability
 
 
 def test_an_unknown_card_gets_the_nearest(user):

@@ -4,7 +4,7 @@ import pytest
 
 from tfresolve import api
 from tfresolve.errors import InputError
-from tfresolve.request import Spec
+from tfresolve.model.request import Spec
 
 REQUIREMENTS = (
     "# Réseau\nTensorFlow \\\n  ==2.10.1  # pinned\n\nsix ; os_name == 'nt' --hash=sha256:00\n"

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from tfresolve import api
-from tfresolve.lock import audit, truth
+from tfresolve.lock import audit, lockfile
 
 FOLDER = Path("lockfiles/gpu/linux-64")
 REFERENCE_LOCKS = sorted(Path(__file__).parents[1].glob("lockfiles/*/*/tfresolve.lock"))
@@ -57,7 +57,7 @@ def test_a_write_that_fails_halfway_leaves_the_old_files(lock, user):
 def test_a_lock_that_git_gave_crlf_and_an_editor_a_bom_reads_the_same(lock):
     path = FOLDER / "tfresolve.lock"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert truth.read(path) == lock
+    assert lockfile.read(path) == lock
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_the_audit_finds_each_kind_of_fault(lock, group, name, changes, says):
 
 @pytest.mark.parametrize("path", REFERENCE_LOCKS, ids=lambda path: "/".join(path.parts[-3:-1]))
 def test_the_reference_locks_are_sound_and_as_the_tool_writes_them(path):
-    lock = truth.read(path)
+    lock = lockfile.read(path)
     (verdict,) = api.check(path)
     assert (verdict.mismatches, verdict.warnings) == ((), ())
-    assert truth.render(lock) == path.read_text(encoding="utf-8")
+    assert lockfile.render(lock) == path.read_text(encoding="utf-8")

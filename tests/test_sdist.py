@@ -1,7 +1,7 @@
 import pytest
 from world import archives
 
-from tfresolve.sources import sdist
+from tfresolve.parsers import sdist
 
 
 def requires(tmp_path, files):

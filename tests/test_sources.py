@@ -5,7 +5,8 @@ from world.server import Reply
 from world.sources import Upload
 
 from tfresolve.cli.main import run
-from tfresolve.sources import index, lenient
+from tfresolve.parsers import lenient
+from tfresolve.sources import index
 
 LOCK = "lockfiles/cpu/linux-64"
 

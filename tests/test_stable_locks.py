@@ -8,14 +8,14 @@ import pytest
 from world.disk import files_under
 from world.sources import HERE, tag
 
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 
 LINUX = ("--platform", "linux-64")
 FOLDER = Path("lockfiles/cpu/linux-64")
 
 
 def locked(folder=FOLDER):
-    return truth.read(Path(folder, truth.FILE_NAME))
+    return lockfile.read(Path(folder, lockfile.FILE_NAME))
 
 
 @pytest.fixture
@@ -303,8 +303,8 @@ def test_of_platforms_that_were_locked_apart_a_name_means_all_and_no_name_this_o
 
 
 def test_a_lock_that_records_no_input_opens_and_moves_no_further(aged, user):
-    path = FOLDER / truth.FILE_NAME
-    path.write_text(truth.render(replace(locked(), input=None)))
+    path = FOLDER / lockfile.FILE_NAME
+    path.write_text(lockfile.render(replace(locked(), input=None)))
     user("check")
     (FOLDER / "environment.yml").unlink()
     assert "`tfresolve lock table --conda tool --platform" in user("check", code=1).err
@@ -368,7 +368,7 @@ def test_update_takes_every_lock_that_has_the_package(aged, world, user):
 
 
 def test_a_lock_with_a_merge_conflict_is_made_anew_but_a_newer_one_is_left_alone(aged, user):
-    path = FOLDER / truth.FILE_NAME
+    path = FOLDER / lockfile.FILE_NAME
     path.write_text("<<<<<<< HEAD\n" + path.read_text())
     assert "none of its versions is kept" in user("lock", *LINUX).err
     path.write_text(path.read_text().replace("format = 1", "format = 2"))

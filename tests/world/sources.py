@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
-from tfresolve.host.survey import platform_name
+from tfresolve.host.detect import platform_name
 from world import archives
 from world.server import Reply, Server
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 from tfresolve.api import hints, project
 from tfresolve.inputs.text import read_text
-from tfresolve.lock import audit, breaks, folder, truth
-from tfresolve.lock.formats import environment
+from tfresolve.lock import audit, breaks, folder, lockfile
+from tfresolve.lock.exports import environment
 from tfresolve.lock.model import Lock
-from tfresolve.request import Input
+from tfresolve.model.request import Input
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,9 @@ class _Findings:
 
 def check(*locks: folder.Reference) -> list[Verdict]:
     """Each of `locks` is a folder or a name. By default, every lock under `lockfiles/`."""
-    return [_check(truth.read(place / truth.FILE_NAME), place) for place in folder.find(locks)]
+    return [
+        _check(lockfile.read(place / lockfile.FILE_NAME), place) for place in folder.find(locks)
+    ]
 
 
 def _check(lock: Lock, place: Path) -> Verdict:
@@ -111,7 +113,7 @@ def _of_files(lock: Lock, given: Input, home: Path, delete: str) -> _Findings:
 def _missing_platforms(lock: Lock, place: Path) -> Iterator[str]:
     place = place.resolve()
     for platform in lock.request.platforms if place.name == lock.platform else ():
-        if not (place.parent / platform / truth.FILE_NAME).is_file():
+        if not (place.parent / platform / lockfile.FILE_NAME).is_file():
             yield f"it was locked together with {platform}, whose lock isn't there"
 
 

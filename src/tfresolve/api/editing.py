@@ -8,14 +8,14 @@ from tfresolve.api import hints
 from tfresolve.api.locking import Locked, Plan, carry_out
 from tfresolve.api.recorded import Reader, Recorded, recorded_in
 from tfresolve.errors import InputError, NoSolution
-from tfresolve.host import survey
+from tfresolve.host import detect
 from tfresolve.host.network import USERS_OWN, Network
 from tfresolve.inputs import edits, options
 from tfresolve.lock import folder, reasons
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
+from tfresolve.model.request import Request
 from tfresolve.progress import SILENT, Progress
-from tfresolve.request import Request
 from tfresolve.resolve.wishes import wants_gpu
 
 
@@ -107,7 +107,7 @@ def _meant(reference: Reference | None) -> list[Recorded]:
         every = recorded_in(found)
         if reference or len(every) == 1:
             return every
-    return [Recorded.at(folder.find_single(reference, survey.platform_name()))]
+    return [Recorded.at(folder.find_single(reference, detect.platform_name()))]
 
 
 def _on_the_same_device(recorded: Recorded, flags: Request, reader: Reader) -> Plan:

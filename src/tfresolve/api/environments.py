@@ -6,17 +6,17 @@ from pathlib import Path
 
 from tfresolve.api.places import Place
 from tfresolve.errors import InputError
-from tfresolve.host import folders, survey
-from tfresolve.host import wine as wines
+from tfresolve.host import detect, folders
 from tfresolve.host.network import USERS_OWN, Network
 from tfresolve.install import kernel
 from tfresolve.install.prefix import install as install_into
-from tfresolve.lock import folder, truth
+from tfresolve.lock import folder, lockfile
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
 from tfresolve.progress import SILENT, Progress
 from tfresolve.verify import steps
 from tfresolve.verify.report import TIME_LIMIT, Report
+from tfresolve.workflows import wine as wines
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,12 @@ def verify(
     on_report: Callable[[Report], object] | None = None,
 ) -> list[Report]:
     """Install locks and prove them. A step that fails is in its report, and raises nothing."""
-    computer = survey.this_computer()
+    computer = detect.this_computer()
     wine_program = wines.find() if wine else ""
     platforms = [computer.platform, *([wines.PLATFORM] if wine else [])]
-    places = [Place(truth.read(found / truth.FILE_NAME), found) for found in folder.find(locks)]
+    places = [
+        Place(lockfile.read(found / lockfile.FILE_NAME), found) for found in folder.find(locks)
+    ]
     runnable = [place for place in places if place.lock.platform in platforms]
     if prefix and len(runnable) > 1:
         raise InputError("--prefix holds one environment", hint="name one lock")

@@ -7,8 +7,7 @@ from tfresolve.api.places import Place
 from tfresolve.errors import InputError
 from tfresolve.host.network import USERS_OWN, Network
 from tfresolve.lock import audit
-from tfresolve.lock.folder import Reference
-from tfresolve.lock.formats import (
+from tfresolve.lock.exports import (
     Format,
     conda_lock,
     dockerfile,
@@ -17,6 +16,7 @@ from tfresolve.lock.formats import (
     pylock,
     requirements,
 )
+from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
 from tfresolve.progress import SILENT, Progress
 from tfresolve.sources.gateway import Sources

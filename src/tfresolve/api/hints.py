@@ -11,10 +11,10 @@ from pathlib import Path
 from tfresolve.api.project import root_of
 from tfresolve.errors import InputError
 from tfresolve.inputs.text import relative
-from tfresolve.knowledge import cards
+from tfresolve.knowledge import gpus
 from tfresolve.lock.folder import DEFAULT_ROOT
 from tfresolve.lock.model import Lock
-from tfresolve.request import Request
+from tfresolve.model.request import Request
 
 
 def lock_command(lock: Lock, folder: Path) -> str:
@@ -47,7 +47,7 @@ def _shortest(path: Path, start: Path) -> str:
 
 def _arguments(flags: Request) -> Iterator[str]:
     hardware = flags.hardware
-    is_known_card = cards.find(hardware.gpu_model) == (
+    is_known_card = gpus.find(hardware.gpu_model) == (
         hardware.gpu_model,
         hardware.compute_capability,
     )

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 from tfresolve.api import project
 from tfresolve.errors import InputError
-from tfresolve.host import survey
+from tfresolve.host import detect
 from tfresolve.host.network import USERS_OWN, Network
 from tfresolve.inputs import edits, meaning
 from tfresolve.inputs.gather import Gathered
-from tfresolve.lock import audit, breaks, fit, folder, moves, truth
-from tfresolve.lock.formats import conda_lock, environment
+from tfresolve.lock import audit, breaks, fit, folder, lockfile, moves
+from tfresolve.lock.exports import conda_lock, environment
 from tfresolve.lock.model import Lock
 from tfresolve.lock.moves import Move
+from tfresolve.model.settings import Settings
 from tfresolve.progress import SILENT, Progress
 from tfresolve.resolve.wishes import lock_name
-from tfresolve.sources.settings import Settings
 
 if TYPE_CHECKING:
     from tfresolve.sources.gateway import Sources
@@ -116,7 +116,7 @@ class _Run(ExitStack):
     def files(self, locked: Locked) -> dict[Path, str]:
         lock, place = locked.lock, locked.folder
         files = {
-            place / truth.FILE_NAME: truth.render(lock),
+            place / lockfile.FILE_NAME: lockfile.render(lock),
             place / environment.FILE_NAME: environment.render(lock),
         }
         path, sources = place / conda_lock.FILE_NAME, self._settings.identity(lock.request)
@@ -130,11 +130,11 @@ class _Run(ExitStack):
         return files
 
     def _earlier(self, place: Path, platform: str) -> Lock | None:
-        if not (place / truth.FILE_NAME).is_file():
+        if not (place / lockfile.FILE_NAME).is_file():
             return None
         try:
-            lock = truth.read(place / truth.FILE_NAME)
-        except truth.Damaged as error:
+            lock = lockfile.read(place / lockfile.FILE_NAME)
+        except lockfile.Damaged as error:
             self._progress.warn(
                 f"{error.message}, so none of its versions is kept: {error.details[0]}"
             )
@@ -168,7 +168,7 @@ class _Run(ExitStack):
         from tfresolve.resolve.resolver import resolve
 
         if gathered.allow_build:
-            from tfresolve.host.builder import Builder
+            from tfresolve.workflows.builder import Builder
 
             sources.metadata.build = Builder(sources, self._progress).of_sdist
         locks = resolve(gathered.request, sources, Kept(tuple(earlier), plan.freed, plan.afresh))
@@ -202,9 +202,9 @@ def _warn_of_what_is_left_out(locked: Locked, progress: Progress) -> None:
 
 def _warn_of_this_machine(lock: Lock, progress: Progress) -> None:
     """Said, and never recorded: a lock doesn't depend on the host unasked."""
-    if lock.platform != survey.platform_name():
+    if lock.platform != detect.platform_name():
         return
-    computer = survey.this_computer()
+    computer = detect.this_computer()
     if computer.cards and not lock.stack.gpu:
         progress.warn(f"this lock won't use this machine's {computer.cards[0].name}; --gpu would")
     for shortfall in fit.shortfalls(lock, computer):

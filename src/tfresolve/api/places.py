@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tfresolve.api import project
 from tfresolve.errors import InputError
-from tfresolve.host import folders, survey
+from tfresolve.host import detect, folders
 from tfresolve.host.network import Network
 from tfresolve.install.environment import Environment
-from tfresolve.lock import fit, folder, truth
+from tfresolve.lock import fit, folder, lockfile
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
 from tfresolve.progress import Progress
@@ -25,12 +25,12 @@ class Place:
     @classmethod
     def find(cls, reference: Reference | None) -> "Place":
         """Of several, the one for this machine."""
-        found = folder.find_single(reference, survey.platform_name())
-        return cls(truth.read(found / truth.FILE_NAME), found)
+        found = folder.find_single(reference, detect.platform_name())
+        return cls(lockfile.read(found / lockfile.FILE_NAME), found)
 
     @classmethod
     def find_runnable(cls, reference: Reference | None) -> "Place":
-        place, here = cls.find(reference), survey.platform_name()
+        place, here = cls.find(reference), detect.platform_name()
         if (platform := place.lock.platform) != here:
             raise InputError(
                 f"{place.folder.as_posix()} is for {platform}, and this machine is {here}",
@@ -53,7 +53,7 @@ class Place:
         return Sources(replace(settings, project_dir=root), self.lock.request)
 
     def warn_of_shortfalls(self, progress: Progress) -> None:
-        found = fit.shortfalls(self.lock, survey.this_computer())
+        found = fit.shortfalls(self.lock, detect.this_computer())
         for shortfall in found:
             progress.warn(f"{self.lock.label} doesn't fit this machine: {shortfall}")
         if found:

@@ -13,10 +13,10 @@ from tfresolve.host.network import Network
 from tfresolve.inputs.declared import pip_spec
 from tfresolve.inputs.gather import Gathered
 from tfresolve.inputs.job import job_called
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 from tfresolve.lock.model import Lock
+from tfresolve.model.request import Request
 from tfresolve.progress import Progress
-from tfresolve.request import Request
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class Recorded:
 
     @classmethod
     def at(cls, folder: Path) -> "Recorded":
-        lock = truth.read(folder / truth.FILE_NAME)
+        lock = lockfile.read(folder / lockfile.FILE_NAME)
         others = (_beside(folder, p) for p in lock.request.platforms if p != lock.platform)
         present = (
-            f for f in others if _has_siblings(folder, lock) and (f / truth.FILE_NAME).is_file()
+            f for f in others if _has_siblings(folder, lock) and (f / lockfile.FILE_NAME).is_file()
         )
-        return cls(lock, folder, {f: truth.read(f / truth.FILE_NAME) for f in present})
+        return cls(lock, folder, {f: lockfile.read(f / lockfile.FILE_NAME) for f in present})
 
     @property
     def locks(self) -> dict[Path, Lock]:

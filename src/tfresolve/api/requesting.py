@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from tfresolve.errors import InputError
-from tfresolve.host import survey
+from tfresolve.host import detect
 from tfresolve.host.network import USERS_OWN, Network
 from tfresolve.inputs import options as checked
 from tfresolve.inputs import reading
@@ -15,8 +15,8 @@ from tfresolve.inputs.gather import Gathered, gather
 from tfresolve.inputs.job import Job, jobs_of
 from tfresolve.inputs.options import Options
 from tfresolve.knowledge import stacks
+from tfresolve.model.request import Hardware
 from tfresolve.progress import SILENT, Progress
-from tfresolve.request import Hardware
 
 
 def request(
@@ -58,7 +58,7 @@ def requests(
     if this_machine:
         gpu = any(job.flags.gpu for job in jobs_of(typed))
         typed = replace(typed, hardware=hardware_here(typed.hardware, gpu))
-    here = () if typed.platforms else (survey.platform_name(),)
+    here = () if typed.platforms else (detect.platform_name(),)
     return [gather_here(job, here, allow_build, network, progress) for job in jobs_of(typed)]
 
 
@@ -66,8 +66,8 @@ def gather_here(
     job: Job, platforms: tuple[str, ...], allow_build: bool, network: Network, progress: Progress
 ) -> Gathered:
     def build(folder: Path) -> Sequence[str]:
-        from tfresolve.host.builder import Builder  # Seldom needed, and slow to import.
         from tfresolve.sources.gateway import Sources
+        from tfresolve.workflows.builder import Builder  # Seldom needed, and slow to import.
 
         with Sources(network.settings()) as sources:
             return Builder(sources, progress).requires_of(folder)
@@ -80,7 +80,7 @@ def gather_here(
 
 def hardware_here(given: Hardware, needs_gpu: bool) -> Hardware:
     """This machine's, wherever `given` sets no limit."""
-    computer = survey.this_computer()
+    computer = detect.this_computer()
     has_gpu = computer.cards or stacks.platform_facts(computer.platform).gpu_plugin
     if needs_gpu and not has_gpu and not given.compute_capability:
         raise InputError(

@@ -40,17 +40,17 @@ def locks(_context: click.Context, _parameter: click.Parameter, typed: str) -> l
 
 
 def packages(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from tfresolve.lock import folder, truth
+    from tfresolve.lock import folder, lockfile
 
     with suppress(Error, OSError):
         places = folder.find(list(filter(None, [context.params.get("lock")])))
-        found = (truth.read(place / truth.FILE_NAME) for place in places)
+        found = (lockfile.read(place / lockfile.FILE_NAME) for place in places)
         return _starting(typed, (package.name for lock in found for package in lock.packages))
     return []
 
 
 def platforms(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from tfresolve.target import PLATFORMS
+    from tfresolve.model.target import PLATFORMS
 
     return _starting(typed, PLATFORMS)
 

@@ -11,16 +11,16 @@ from pathlib import Path
 import click
 
 from tfresolve.cli import console, options
-from tfresolve.computer import Computer
 from tfresolve.doctor.active import Active, examine
 from tfresolve.doctor.prescription import prescribe
 from tfresolve.doctor.toolkits import Toolkit, toolkits_in
-from tfresolve.host import configuration, survey
+from tfresolve.host import configuration, detect
 from tfresolve.inputs import text
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge.messages import diagnose
+from tfresolve.model.machine import Computer
+from tfresolve.model.urls import without_secrets
 from tfresolve.payload import find_cuda
-from tfresolve.sources.addresses import without_secrets
 
 LARGEST_LOG = 32 << 20
 
@@ -52,7 +52,7 @@ def command(log: str | None, as_json: bool) -> None:
 
 
 def _describe_machine(as_json: bool) -> None:
-    computer = survey.this_computer()
+    computer = detect.this_computer()
     toolkits = toolkits_in(find_cuda.system_folders())
     python = shutil.which("python") or shutil.which("python3")
     # With the user's own variables: the question is what happens when they run it.

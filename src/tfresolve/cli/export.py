@@ -6,7 +6,7 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, options
-from tfresolve.lock.formats import Format
+from tfresolve.lock.exports import Format
 
 
 @click.command("export")

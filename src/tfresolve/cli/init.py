@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from tfresolve.cli import console
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.model.urls import without_secrets
 
 _TEMPLATES = Path(__file__).parents[1] / "templates"
 _FILES = {"noxfile.py": "noxfile.py.in", ".github/workflows/verify.yml": "verify.yml"}

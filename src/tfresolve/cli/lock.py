@@ -8,7 +8,7 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, options, summary
-from tfresolve.request import CudaFrom
+from tfresolve.model.request import CudaFrom
 
 
 @click.command("lock")

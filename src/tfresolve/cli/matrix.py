@@ -8,7 +8,7 @@ import click
 from tfresolve.api.requesting import hardware_here
 from tfresolve.cli import console, options
 from tfresolve.errors import NoSolution
-from tfresolve.host import survey
+from tfresolve.host import detect
 from tfresolve.host.network import Network
 from tfresolve.inputs.options import Options, flags
 from tfresolve.resolve.matrix import Row, matrix
@@ -26,7 +26,7 @@ def command(network: Network, this_machine: bool, as_json: bool, **given: Unpack
 
     The options leave out what `lock` would with the same ones.
     """
-    request = flags((), given | {"platforms": given["platforms"] or [survey.platform_name()]})
+    request = flags((), given | {"platforms": given["platforms"] or [detect.platform_name()]})
     if this_machine:
         request = replace(request, hardware=hardware_here(request.hardware, bool(request.gpu)))
     for note in network.notes:

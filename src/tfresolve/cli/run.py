@@ -13,7 +13,7 @@ import click
 from tfresolve.api.places import Place
 from tfresolve.cli import bars, options
 from tfresolve.errors import Error, InputError
-from tfresolve.host import survey
+from tfresolve.host import detect
 from tfresolve.host.network import Network
 from tfresolve.install.prefix import install, is_current
 from tfresolve.lock import fit
@@ -56,7 +56,7 @@ def command(
     place = Place.find_runnable(lock)
     label, environment = place.lock.label, place.environment(prefix)
     doubtful = place.lock.stack.cuda and not force
-    if doubtful and (wrong := fit.wrong_results(place.lock, survey.this_computer())):
+    if doubtful and (wrong := fit.wrong_results(place.lock, detect.this_computer())):
         raise Error(
             f"{label} is known to compute wrongly on this machine",
             details=wrong,

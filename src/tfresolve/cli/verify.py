@@ -8,9 +8,9 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, console, options
-from tfresolve.computer import Computer
 from tfresolve.files import write_atomically
-from tfresolve.host import survey
+from tfresolve.host import detect
+from tfresolve.model.machine import Computer
 from tfresolve.verify import junit
 from tfresolve.verify.report import TIME_LIMIT, Report, is_success
 
@@ -54,7 +54,7 @@ def command(locks: tuple[str, ...], junit_file: Path | None, as_json: bool, **gi
         reports = api.verify(
             *locks, progress=progress, on_report=None if as_json else show, **given
         )
-    computer = survey.this_computer()
+    computer = detect.this_computer()
     _conclude(reports, computer, as_json)
     if junit_file:
         write_atomically(junit_file, junit.render(reports, computer))

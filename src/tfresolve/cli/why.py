@@ -5,8 +5,8 @@ from dataclasses import asdict
 import click
 
 from tfresolve.cli import completion, console, options
-from tfresolve.host import survey
-from tfresolve.lock import folder, truth
+from tfresolve.host import detect
+from tfresolve.lock import folder, lockfile
 from tfresolve.lock.reasons import reasons_for
 
 
@@ -16,7 +16,7 @@ from tfresolve.lock.reasons import reasons_for
 @options.as_json
 def command(package: str, lock: str | None, as_json: bool) -> None:
     """Say who needs a package, and why this version and no newer."""
-    chosen = truth.read(folder.find_single(lock, survey.platform_name()) / truth.FILE_NAME)
+    chosen = lockfile.read(folder.find_single(lock, detect.platform_name()) / lockfile.FILE_NAME)
     found = reasons_for(package, chosen)
     if as_json:
         console.show_json({"packages": [asdict(reasons) for reasons in found]})

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from tfresolve.computer import Computer
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge import stacks
 from tfresolve.knowledge.messages import Finding, diagnose
+from tfresolve.model.machine import Computer
 from tfresolve.verify.prober import probe
 
 _TIME_LIMIT = 300

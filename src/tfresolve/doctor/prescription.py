@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from tfresolve.computer import Computer
 from tfresolve.knowledge import stacks
+from tfresolve.model.machine import Computer
+from tfresolve.model.target import PLATFORMS
 from tfresolve.resolve import hardware
 from tfresolve.resolve.needs import Obstacle
 from tfresolve.resolve.wishes import NO_WISHES
-from tfresolve.target import PLATFORMS
 
 
 @dataclass(frozen=True)

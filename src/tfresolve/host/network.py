@@ -10,8 +10,8 @@ from tfresolve.errors import InputError
 from tfresolve.host import configuration, folders
 from tfresolve.inputs import options
 from tfresolve.knowledge.mirrors import Mirror, named_mirrors
-from tfresolve.request import DEFAULT_CHANNEL
-from tfresolve.sources.settings import Settings
+from tfresolve.model.request import DEFAULT_CHANNEL
+from tfresolve.model.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.inputs.declared import Declared, located
 from tfresolve.knowledge import cleanup, stacks, tools
-from tfresolve.request import Spec
-from tfresolve.sources.conda import specs
-from tfresolve.target import PLATFORMS
-from tfresolve.versions import ANY, overlap
+from tfresolve.model import matchspec
+from tfresolve.model.request import Spec
+from tfresolve.model.target import PLATFORMS
+from tfresolve.model.versions import ANY, overlap
 
 
 def clean(declared: Declared, platforms: tuple[str, ...]) -> None:
@@ -53,7 +53,7 @@ def _check_extras(tensorflow: Requirement, origin: str, into: Declared) -> None:
 
 
 def _conda(spec: Spec, into: Declared, platforms: tuple[str, ...]) -> Iterator[Spec]:
-    parsed = specs.parse(spec.text)
+    parsed = matchspec.parse(spec.text)
     name = canonicalize_name(parsed.name)
     if cleanup.means_jupyter(name):
         into.jupyter = True

@@ -6,7 +6,7 @@ from pathlib import Path
 from tfresolve.errors import InputError
 from tfresolve.inputs.declared import Declared, conda_spec, pip_spec
 from tfresolve.inputs.text import label
-from tfresolve.sources.lines import without_comment
+from tfresolve.parsers.lines import without_comment
 
 _EXPORTED = re.compile(r"([\w.-]+)=([^\s=]+)=([^\s=]+)")
 _PACKAGE_FILE = re.compile(r".*/([^/]+)-([^/-]+)-([^/-]+)\.(?:conda|tar\.bz2)(?:#\w*)?")

@@ -7,9 +7,9 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from tfresolve.errors import InputError
-from tfresolve.request import Change, Spec
-from tfresolve.sources.addresses import without_secrets
-from tfresolve.sources.conda import specs
+from tfresolve.model import matchspec
+from tfresolve.model.request import Change, Spec
+from tfresolve.model.urls import without_secrets
 
 Build = Callable[[Path], Sequence[str]]
 """With `--allow-build`: runs a folder's build code, and returns its requirements."""
@@ -61,7 +61,7 @@ def pip_spec(text: str, origin: str = "") -> Spec:
 
 def conda_spec(text: str, origin: str = "") -> Spec:
     try:
-        specs.parse(text)
+        matchspec.parse(text)
     except ValueError as error:
         raise InputError(
             located(origin, f"{without_secrets(text)!r} isn't a conda spec"),

@@ -12,9 +12,9 @@ from tfresolve.inputs import projects
 from tfresolve.inputs.declared import Declared, located, pip_spec
 from tfresolve.inputs.text import relative
 from tfresolve.knowledge import stacks
-from tfresolve.packages import PipPackage
-from tfresolve.request import UNNAMED
-from tfresolve.sources.addresses import is_address, recordable, without_secrets
+from tfresolve.model.packages import PipPackage
+from tfresolve.model.request import UNNAMED
+from tfresolve.model.urls import is_address, recordable, without_secrets
 
 _NAMED = re.compile(r"([A-Za-z0-9][\w.-]*(?:\[[^\]]*\])?)\s*@\s*(\S.*)")
 _PLACE = re.compile(r"[\w+]+://|file:|\.{1,2}($|[/\\\[])|[/~]|[A-Za-z]:[/\\]")

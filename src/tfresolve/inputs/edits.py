@@ -13,9 +13,9 @@ from tfresolve.inputs.declared import conda_spec, pip_spec
 from tfresolve.inputs.requirements_txt import without_slips
 from tfresolve.knowledge import cleanup, names, stacks
 from tfresolve.lock.model import Lock
-from tfresolve.request import Request, Spec
-from tfresolve.sources.addresses import recordable
-from tfresolve.sources.conda import specs
+from tfresolve.model import matchspec
+from tfresolve.model.request import Request, Spec
+from tfresolve.model.urls import recordable
 
 
 class _Entry(NamedTuple):
@@ -99,4 +99,4 @@ def _entries(request: Request, lock: Lock) -> Iterator[_Entry]:
             requirement = Requirement(pip_spec(without_slips(spec.text)).text)
             yield _Entry(spec, "pip", family(requirement.name), str(requirement.marker or ""))
     for spec in request.conda:
-        yield _Entry(spec, "conda", family(specs.parse(conda_spec(spec.text).text).name))
+        yield _Entry(spec, "conda", family(matchspec.parse(conda_spec(spec.text).text).name))

@@ -17,10 +17,10 @@ from tfresolve.inputs.declared import Build, Declared, conda_spec
 from tfresolve.inputs.job import Job
 from tfresolve.inputs.text import label
 from tfresolve.knowledge import stacks
-from tfresolve.request import DEFAULT_CHANNEL, Input, Request, Spec
-from tfresolve.sources.addresses import recordable, without_secrets
-from tfresolve.sources.conda import specs
-from tfresolve.versions import ANY, has_ceiling, overlap
+from tfresolve.model import matchspec
+from tfresolve.model.request import DEFAULT_CHANNEL, Input, Request, Spec
+from tfresolve.model.urls import recordable, without_secrets
+from tfresolve.model.versions import ANY, has_ceiling, overlap
 
 OLD_FILE = datetime.timedelta(days=2 * 365)
 
@@ -112,7 +112,7 @@ def _channels(flags: Request, declared: Declared) -> list[str]:
     closed = flags.channels or (named and "nodefaults" in declared.channels)
     named += [] if closed else [DEFAULT_CHANNEL]
     for position, spec in enumerate(declared.conda):
-        if channel := specs.parse(spec.text).channel:
+        if channel := matchspec.parse(spec.text).channel:
             named.append(channel)
             if channel in _ANACONDAS:
                 declared.conda[position] = replace(spec, text=spec.text.partition("::")[2])
@@ -131,7 +131,7 @@ def _dated_by_code(flags: Request, declared: Declared, files: Sequence[Path]) ->
     ]
     requirements += [Requirement(spec.text) for spec in declared.constraints]
     asked = [(canonicalize_name(r.name), r.specifier) for r in requirements]
-    parsed = [specs.parse(spec.text) for spec in declared.conda]
+    parsed = [matchspec.parse(spec.text) for spec in declared.conda]
     limits = [*asked, *((spec.name, spec.specifier or ANY) for spec in parsed)]
     on_tensorflow = [specifier for name, specifier in limits if name in stacks.names().all]
     if any(map(has_ceiling, on_tensorflow)):

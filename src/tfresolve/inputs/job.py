@@ -9,7 +9,7 @@ from typing import Any, cast
 from tfresolve.errors import InputError
 from tfresolve.inputs import options
 from tfresolve.inputs.text import label, line_of, parse_toml, read_text
-from tfresolve.request import NO_FLAGS, Request, Spec
+from tfresolve.model.request import NO_FLAGS, Request, Spec
 
 _TABLE = re.compile(r"^\s*\[tool\.tfresolve[\].]", re.MULTILINE)
 _LISTS = ("channels", "extra-index-urls", "find-links", "overrides", "platforms")

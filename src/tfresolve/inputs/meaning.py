@@ -15,10 +15,10 @@ from packaging.utils import canonicalize_name
 from tfresolve.inputs.declared import Declared
 from tfresolve.inputs.job import Job
 from tfresolve.inputs.text import relative
-from tfresolve.request import Spec
-from tfresolve.sources.addresses import without_secrets
-from tfresolve.sources.conda import specs
-from tfresolve.versions import spelled
+from tfresolve.model import matchspec
+from tfresolve.model.request import Spec
+from tfresolve.model.urls import without_secrets
+from tfresolve.model.versions import spelled
 
 _CODE = "code"
 _SUBJECT = re.compile(r"\w+ [\w.-]+")
@@ -97,7 +97,7 @@ def _pip(text: str) -> str:
 
 
 def _conda(text: str) -> str:
-    spec = specs.parse(text)
+    spec = matchspec.parse(text)
     version = spec.version if "|" in spec.version else ",".join(sorted(spec.version.split(",")))
     parts = (
         spec.name,

@@ -13,10 +13,10 @@ from tfresolve.files import is_plain_name
 from tfresolve.inputs import direct
 from tfresolve.inputs.declared import pip_spec
 from tfresolve.inputs.text import relative
-from tfresolve.knowledge import cards
-from tfresolve.request import CudaFrom, Hardware, Request, Spec
-from tfresolve.sources.addresses import is_address, without_secrets
-from tfresolve.target import PLATFORMS
+from tfresolve.knowledge import gpus
+from tfresolve.model.request import CudaFrom, Hardware, Request, Spec
+from tfresolve.model.target import PLATFORMS
+from tfresolve.model.urls import is_address, without_secrets
 
 
 class Options(TypedDict, total=False):
@@ -201,11 +201,11 @@ def hardware(driver: str, gpu_model: str, capability: str, glibc: str, avx: bool
 
 
 def _card(text: str) -> tuple[str, str]:
-    if card := cards.find(text):
+    if card := gpus.find(text):
         return card
     raise InputError(
         f"{text!r} isn't a card that tfresolve knows",
-        details=[f"the nearest are {', '.join(cards.nearest(text))}"],
+        details=[f"the nearest are {', '.join(gpus.nearest(text))}"],
         hint="use --compute-capability; `nvidia-smi --query-gpu=compute_cap --format=csv` shows it",
     )
 

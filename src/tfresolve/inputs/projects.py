@@ -12,8 +12,8 @@ from tfresolve.errors import InputError
 from tfresolve.inputs import poetry
 from tfresolve.inputs.declared import Build, Declared, NeedsBuild
 from tfresolve.inputs.text import label, line_of, parse_toml, read_text
-from tfresolve.sources import lenient, setup_py
-from tfresolve.sources.lines import flatten, lines_of
+from tfresolve.parsers import lenient, setup_py
+from tfresolve.parsers.lines import flatten, lines_of
 
 Lines = Iterator[tuple[str, str]]
 """Lines that pip would read, each with its origin."""

@@ -9,7 +9,7 @@ from tfresolve.inputs import conda_list, job, projects
 from tfresolve.inputs.declared import Build, Declared, conda_spec
 from tfresolve.inputs.requirements_txt import Reader
 from tfresolve.inputs.text import label, read_text
-from tfresolve.request import Request
+from tfresolve.model.request import Request
 
 DEFAULT_FILES = (
     "environment.yml",

@@ -10,8 +10,8 @@ from tfresolve.errors import InputError
 from tfresolve.inputs import direct, projects
 from tfresolve.inputs.declared import Declared, located, pip_spec
 from tfresolve.inputs.text import label, read_text
-from tfresolve.sources.addresses import without_secrets
-from tfresolve.sources.lines import without_comment
+from tfresolve.model.urls import without_secrets
+from tfresolve.parsers.lines import without_comment
 
 _LOGIN = re.compile(r"://[^/\s]*@")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")

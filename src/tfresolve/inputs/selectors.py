@@ -3,7 +3,7 @@
 import ast
 import re
 
-from tfresolve.target import PLATFORMS, Platform
+from tfresolve.model.target import PLATFORMS, Platform
 
 _COMMENT = re.compile(r"#\s*\[([\w\s()-]+)\]\s*$")
 _KEY = re.compile(r"sel\((.+)\)")

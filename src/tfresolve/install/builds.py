@@ -16,11 +16,11 @@ from tfresolve.files import replacing, scratch_folder
 from tfresolve.install.environment import Environment
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
 from tfresolve.install.wheels import install_wheel
-from tfresolve.packages import PipPackage
+from tfresolve.model.packages import PipPackage
+from tfresolve.model.target import Target
+from tfresolve.parsers.sdist import BROKEN_ARCHIVE
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.remote_wheel import metadata_in
-from tfresolve.sources.sdist import BROKEN_ARCHIVE
-from tfresolve.target import Target
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tfresolve.files import replacing, write_atomically
 from tfresolve.install.sync import PARALLEL_DOWNLOADS
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 from tfresolve.lock.model import Lock
-from tfresolve.packages import Package
+from tfresolve.model.packages import Package
 from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources, bundle_name
 
@@ -54,7 +54,7 @@ def fetch(lock: Lock, folder: Path, sources: Sources, progress: Progress) -> lis
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     # Laid out as under `lockfiles`, so that several locks can share the folder.
-    write_atomically(folder / lock.label / truth.FILE_NAME, truth.render(lock).encode())
+    write_atomically(folder / lock.label / lockfile.FILE_NAME, lockfile.render(lock).encode())
     write_atomically(folder / script_name(lock), _script(lock))
     return files
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from tfresolve.errors import InstallError
 from tfresolve.files import write_atomically
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines, spelled
-from tfresolve.target import Target
+from tfresolve.model.target import Target
 
 _WINDOWS_PATH = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 _STATE = "conda-meta/state"

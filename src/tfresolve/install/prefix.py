@@ -9,7 +9,7 @@ from tfresolve.errors import InputError
 from tfresolve.files import remove_tree, write_atomically
 from tfresolve.install.environment import Environment
 from tfresolve.install.sync import Changes, Sync
-from tfresolve.lock import audit, truth
+from tfresolve.lock import audit, lockfile
 from tfresolve.lock.model import Lock
 from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
@@ -21,7 +21,7 @@ _UNFINISHED = "unfinished"
 
 def is_current(lock: Lock, prefix: Path) -> bool:
     """Whether this very lock was installed there to the end. Writes nothing."""
-    return _read_stamp(prefix) == [lock.platform, truth.fingerprint(lock)]
+    return _read_stamp(prefix) == [lock.platform, lockfile.fingerprint(lock)]
 
 
 def install(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
@@ -52,7 +52,7 @@ def _create(lock: Lock, environment: Environment, sources: Sources, progress: Pr
         with Sync(lock, environment, staging, sources, progress) as sync:
             sync.start_downloads()
             changes = sync.apply()
-        _write_stamp(staging, lock, truth.fingerprint(lock))
+        _write_stamp(staging, lock, lockfile.fingerprint(lock))
         (staging / "conda-meta/history").touch()
         with suppress(FileNotFoundError):
             prefix.rmdir()
@@ -70,7 +70,7 @@ def _update(lock: Lock, environment: Environment, sources: Sources, progress: Pr
             download.result()  # A network failure must find the environment untouched.
         _write_stamp(prefix, lock, _UNFINISHED)
         changes = sync.apply()
-    _write_stamp(prefix, lock, truth.fingerprint(lock))
+    _write_stamp(prefix, lock, lockfile.fingerprint(lock))
     return changes
 
 

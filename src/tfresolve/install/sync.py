@@ -11,7 +11,7 @@ from tfresolve.install import builds, contents, cuda_setup, wheels
 from tfresolve.install.environment import Environment
 from tfresolve.install.shelf import Shelf
 from tfresolve.lock.model import Lock
-from tfresolve.packages import Package, PipPackage
+from tfresolve.model.packages import Package, PipPackage
 from tfresolve.progress import Progress
 from tfresolve.sources.conda import linker
 from tfresolve.sources.gateway import Sources

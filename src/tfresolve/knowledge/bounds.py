@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge.tables import rows, table
-from tfresolve.versions import minor_of
+from tfresolve.model.versions import minor_of
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from packaging.markers import Marker
 
 from tfresolve.knowledge.tables import table
-from tfresolve.target import Platform, Target
+from tfresolve.model.target import Platform, Target
 
 
 def _rules(section: str) -> Any:

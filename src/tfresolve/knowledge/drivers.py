@@ -7,8 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge.tables import rows, table
+from tfresolve.model.target import Platform
 from tfresolve.records import from_table
-from tfresolve.target import Platform
 
 
 @dataclass(frozen=True)

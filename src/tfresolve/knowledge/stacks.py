@@ -8,8 +8,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge.tables import rows, table
+from tfresolve.model.versions import ANY, minor_of
 from tfresolve.records import from_table
-from tfresolve.versions import ANY, minor_of
 
 ImportNeeds = Literal["", "libraries", "driver"]
 

@@ -11,9 +11,9 @@ from packaging.version import InvalidVersion, Version
 from tfresolve.errors import InputError
 from tfresolve.knowledge import cleanup, names, stacks, suppliers, tools
 from tfresolve.lock.model import Lock
-from tfresolve.packages import CondaPackage
-from tfresolve.sources import lenient
-from tfresolve.sources.conda import specs
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage
+from tfresolve.parsers import lenient
 
 
 def faults(lock: Lock) -> list[str]:
@@ -80,12 +80,12 @@ def _conda_closure(lock: Lock) -> Iterator[str]:
 
 def _conda_need(package: CondaPackage, text: str, locked: dict[str, CondaPackage]) -> Iterator[str]:
     try:
-        spec = specs.parse(text)
+        spec = matchspec.parse(text)
     except ValueError:
         yield f"{package.name} has the unreadable dependency {text!r}"
         return
     if spec.name in locked:
-        if not specs.matches(text, locked[spec.name]):
+        if not matchspec.matches(text, locked[spec.name]):
             yield f"{package.name} needs {text}, but {locked[spec.name].version} is locked"
     elif text in package.depends and not spec.conditional:
         virtual = spec.name.startswith("__")
@@ -122,11 +122,11 @@ def _flags(lock: Lock) -> Iterator[str]:
 def _conda_request(lock: Lock) -> Iterator[str]:
     locked = {package.name: package for package in lock.conda}
     for text in (spec.text for spec in lock.asked.conda):
-        name = specs.parse(text).name
+        name = matchspec.parse(text).name
         # Those choose a stack, which another supplier may then serve.
         if name in (*stacks.names().all, *stacks.names().conda) or suppliers.is_conda_cuda(name):
             continue
-        if name in locked and not specs.matches(text, locked[name]):
+        if name in locked and not matchspec.matches(text, locked[name]):
             yield f"the request needs {text}, but {locked[name].version} is locked"
         elif name not in locked and not cleanup.is_obsolete(
             names.requested_pypi_name(name) or "", lock.target

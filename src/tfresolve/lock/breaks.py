@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfresolve.knowledge import bounds, stacks
 from tfresolve.lock.model import Lock
-from tfresolve.versions import spelled
+from tfresolve.model.versions import spelled
 
 
 def newly_known(lock: Lock) -> list[str]:

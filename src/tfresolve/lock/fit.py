@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
-from tfresolve.computer import Computer
 from tfresolve.knowledge import drivers, stacks
 from tfresolve.lock.model import Lock
+from tfresolve.model.machine import Computer
 
 
 def shortfalls(lock: Lock, computer: Computer) -> list[str]:

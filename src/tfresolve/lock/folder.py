@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfresolve.errors import InputError
 from tfresolve.files import replacing
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 
 DEFAULT_ROOT = Path("lockfiles")
 
@@ -72,7 +72,7 @@ def find_single(reference: Reference | None, platform: str, root: Path = DEFAULT
 
 def _find_one(reference: Reference, root: Path) -> list[Path]:
     path = Path(reference)
-    if path.name == truth.FILE_NAME and path.is_file():
+    if path.name == lockfile.FILE_NAME and path.is_file():
         return [path.parent]
     if found := _locks_below(path) or _locks_below(root / reference):
         return found
@@ -93,5 +93,5 @@ def _hint_from_below(root: Path) -> str:
 
 
 def _locks_below(folder: Path) -> list[Path]:
-    patterns = (truth.FILE_NAME, f"*/{truth.FILE_NAME}", f"*/*/{truth.FILE_NAME}")
+    patterns = (lockfile.FILE_NAME, f"*/{lockfile.FILE_NAME}", f"*/*/{lockfile.FILE_NAME}")
     return sorted(path.parent for pattern in patterns for path in folder.glob(pattern))

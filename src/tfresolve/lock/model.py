@@ -8,10 +8,10 @@ from typing import Literal
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from tfresolve.packages import CondaPackage, Package, PipPackage
-from tfresolve.request import Input, Request
-from tfresolve.sources import lenient
-from tfresolve.target import PLATFORMS, Target
+from tfresolve.model.packages import CondaPackage, Package, PipPackage
+from tfresolve.model.request import Input, Request
+from tfresolve.model.target import PLATFORMS, Target
+from tfresolve.parsers import lenient
 
 Supplier = Literal["pip", "conda", "system"]
 UrlOf = Callable[[Package], str]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from tfresolve.lock.model import Lock
-from tfresolve.packages import CondaPackage, Package
+from tfresolve.model.packages import CondaPackage, Package
 
 
 @dataclass(frozen=True)

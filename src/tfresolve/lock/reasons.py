@@ -10,10 +10,10 @@ from packaging.utils import canonicalize_name
 from tfresolve.errors import NoSolution
 from tfresolve.knowledge import names, stacks, tools
 from tfresolve.lock.model import Lock
-from tfresolve.packages import CondaPackage, Package
-from tfresolve.request import Spec
-from tfresolve.sources.conda import specs
-from tfresolve.versions import spelled
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage, Package
+from tfresolve.model.request import Spec
+from tfresolve.model.versions import spelled
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _needed_by(package: Package, lock: Lock) -> Iterator[str]:
                 yield f"{parent.name} {parent.version} needs {need.name}{spelled(need.specifier)}"
     for conda_parent in lock.conda:
         for text in conda_parent.depends:
-            if specs.parse(text).name == conda_name:
+            if matchspec.parse(text).name == conda_name:
                 yield f"{conda_parent.name} {conda_parent.version} needs {text}"
 
 
@@ -101,7 +101,7 @@ def _specs_for(conda_name: str | None, pip_names: set[str], lock: Lock) -> Itera
         if canonicalize_name(Requirement(spec.text).name) in pip_names:
             yield spec
     for spec in lock.asked.conda:
-        name = specs.parse(spec.text).name
+        name = matchspec.parse(spec.text).name
         if name == conda_name or (names.requested_pypi_name(name) or name) in pip_names:
             yield spec
 

@@ -9,14 +9,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfresolve.knowledge import cleanup, names, stacks, suppliers
-from tfresolve.request import UNNAMED, Change, Request, Spec
+from tfresolve.model import matchspec
+from tfresolve.model.request import UNNAMED, Change, Request, Spec
+from tfresolve.model.target import PLATFORMS, Target
+from tfresolve.model.versions import spelled
 from tfresolve.resolve.kept import Kept
-from tfresolve.sources.conda import specs
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.git import Revision
 from tfresolve.sources.index import Project
-from tfresolve.target import PLATFORMS, Target
-from tfresolve.versions import spelled
 
 
 def with_direct_sources(request: Request, sources: Sources, kept: Kept) -> Request:
@@ -61,7 +61,7 @@ def to_pypi(request: Request) -> Request:
     """Every conda line of a file that PyPI can serve, for when they don't solve together."""
     pairs = [(spec, as_pip_spec(spec) if spec.origin else None) for spec in request.conda]
     reason = "taken from PyPI, since the channels have no builds of them that go together"
-    changes = [Change(reason, specs.parse(spec.text).name) for spec, moved in pairs if moved]
+    changes = [Change(reason, matchspec.parse(spec.text).name) for spec, moved in pairs if moved]
     return replace(
         request,
         conda=tuple(spec for spec, moved in pairs if not moved),
@@ -71,7 +71,7 @@ def to_pypi(request: Request) -> Request:
 
 
 def as_pip_spec(spec: Spec) -> Spec | None:
-    parsed = specs.parse(spec.text)
+    parsed = matchspec.parse(spec.text)
     name = names.requested_pypi_name(parsed.name)
     if not name or parsed.specifier is None:
         return None
@@ -89,7 +89,7 @@ class _Adapter:
         self.changes: list[Change] = []
 
     def adapted(self, spec: Spec) -> Iterator[Spec]:
-        parsed = specs.parse(spec.text)
+        parsed = matchspec.parse(spec.text)
         is_tensorflow = parsed.name in (*stacks.names().conda, *stacks.names().all)
         if not spec.origin or is_tensorflow or self._exists(spec.text, spec):
             yield spec
@@ -100,7 +100,7 @@ class _Adapter:
         else:
             yield from self._loosened(spec, parsed)
 
-    def _loosened(self, spec: Spec, parsed: specs.CondaSpec) -> Iterator[Spec]:
+    def _loosened(self, spec: Spec, parsed: matchspec.CondaSpec) -> Iterator[Spec]:
         if parsed.build:
             version = parsed.version.removeprefix("==").removesuffix(".*")
             channel = f"{parsed.channel}::" if parsed.channel else ""
@@ -119,7 +119,7 @@ class _Adapter:
         else:
             yield spec  # The solver will say that it is missing.
 
-    def _without_patch(self, spec: Spec, parsed: specs.CondaSpec) -> Spec:
+    def _without_patch(self, spec: Spec, parsed: matchspec.CondaSpec) -> Spec:
         parts = parsed.version.removeprefix("==").removesuffix(".*").split(".")
         if not all(map(str.isdigit, parts)) or (len(parts) < 3 and parsed.version.endswith("*")):
             return spec

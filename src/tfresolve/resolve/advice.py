@@ -11,12 +11,12 @@ from packaging.version import Version
 
 from tfresolve.errors import Error, NoSolution
 from tfresolve.knowledge import stacks, suppliers
-from tfresolve.request import Request, Spec
+from tfresolve.model import matchspec
+from tfresolve.model.request import Request, Spec
 from tfresolve.resolve.needs import Knob, Obstacle
 from tfresolve.resolve.relax import pins_in
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
-from tfresolve.sources.conda import specs
 
 TRIES = 5
 
@@ -101,7 +101,7 @@ def _name(knob: Knob, request: Request) -> str:
     if isinstance(knob, str):
         return ""
     if knob in request.conda:
-        return specs.parse(knob.text).name
+        return matchspec.parse(knob.text).name
     return canonicalize_name(Requirement(knob.text).name)
 
 

@@ -10,8 +10,11 @@ from packaging.version import Version
 from tfresolve.knowledge import drivers, stacks, suppliers
 from tfresolve.lock import model
 from tfresolve.lock.model import Cuda, Decision, Lock, Machine
-from tfresolve.packages import CondaPackage, PipPackage
-from tfresolve.request import Change
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage, PipPackage
+from tfresolve.model.request import Change
+from tfresolve.model.target import system_version
+from tfresolve.model.versions import has_ceiling, is_exact, minor_of, spelled
 from tfresolve.resolve import cautions, hardware, pinning
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle
@@ -19,9 +22,6 @@ from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Solved
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.wishes import PYTHON, lock_name
-from tfresolve.sources.conda import specs
-from tfresolve.target import system_version
-from tfresolve.versions import has_ceiling, is_exact, minor_of, spelled
 
 
 def assemble(scope: Scope, found: Found, solved: Solved) -> Lock:
@@ -32,7 +32,7 @@ def assemble(scope: Scope, found: Found, solved: Solved) -> Lock:
     cuda = _cuda(scope, stack, solution)
     gpu_packages = {need.name for need in solution.for_gpu}
     if solution.supply:
-        gpu_packages |= {specs.parse(need.text).name for need in solution.supply.conda}
+        gpu_packages |= {matchspec.parse(need.text).name for need in solution.supply.conda}
     reason = f"left out, since Python {stack.target.python_minor} has them built in"
     dropped = [Change(reason, need.name) for need in scope.wishes(stack.target).obsolete]
     return Lock(
@@ -62,7 +62,7 @@ def _cuda(scope: Scope, stack: Stack, solution: Solution) -> Cuda | None:
         return None
     if supply.supplier == "conda":
         versions = {package.name: package.version for package in solution.conda.packages}
-        cuda, cudnn = (versions[specs.parse(need.text).name] for need in supply.conda[:2])
+        cuda, cudnn = (versions[matchspec.parse(need.text).name] for need in supply.conda[:2])
     elif supply.supplier == "pip":
         cuda = _wheel_version(solution, "runtime-wheel") or build.cuda
         cudnn = _wheel_version(solution, "cudnn-wheel") or build.cudnn

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from tfresolve.knowledge import bounds, cleanup, stacks, tools
-from tfresolve.request import Spec
+from tfresolve.model.request import Spec
+from tfresolve.model.target import Target
+from tfresolve.model.versions import has_ceiling, is_pin, overlap
 from tfresolve.resolve import conda_half, explain, settle, supply
 from tfresolve.resolve.catalog import Catalog
 from tfresolve.resolve.conda_half import CondaHalf
@@ -19,8 +21,6 @@ from tfresolve.resolve.preferences import Preferences
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.supply import Supply
-from tfresolve.target import Target
-from tfresolve.versions import has_ceiling, is_pin, overlap
 
 CONDA_ROUNDS = 8
 

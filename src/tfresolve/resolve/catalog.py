@@ -9,13 +9,13 @@ from types import MappingProxyType
 from packaging.specifiers import SpecifierSet
 
 from tfresolve.knowledge import stacks
+from tfresolve.model.versions import floor_of, is_exact, overlap
+from tfresolve.parsers import lenient
 from tfresolve.resolve.crawl import crawl
 from tfresolve.resolve.finder import Candidate, Finder
 from tfresolve.resolve.limits import Limits
 from tfresolve.resolve.needs import TENSORFLOW, Need, need_of
 from tfresolve.resolve.preferences import NO_PREFERENCES, Preferences
-from tfresolve.sources import lenient
-from tfresolve.versions import floor_of, is_exact, overlap
 
 
 class Catalog:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from tfresolve.knowledge import stacks
 from tfresolve.lock.model import MAY_COMPILE, Cuda
+from tfresolve.model import matchspec
+from tfresolve.model.versions import minor_of
+from tfresolve.parsers import lenient
 from tfresolve.resolve import hardware
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.needs import TENSORFLOW
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.wishes import CUDA, CUDNN
-from tfresolve.sources import lenient
-from tfresolve.sources.conda import specs
-from tfresolve.versions import minor_of
 
 
 def warnings(scope: Scope, stack: Stack, solution: Solution, cuda: Cuda | None) -> Iterator[str]:
@@ -75,5 +75,5 @@ def _stock_installers(scope: Scope, stack: Stack, solution: Solution) -> Iterato
                 if not requirement.specifier.contains(version, prereleases=True):
                     yield f"pip refuses environment.yml, as {name} needs {requirement}; {instead}"
     for package in solution.conda.packages:
-        if any(specs.parse(text).name in stacks.names().conda for text in package.depends):
+        if any(matchspec.parse(text).name in stacks.names().conda for text in package.depends):
             yield f"for {package.name}, environment.yml would bring conda's TensorFlow; {instead}"

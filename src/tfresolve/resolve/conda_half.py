@@ -7,15 +7,15 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from tfresolve.knowledge import names, tools
-from tfresolve.packages import CondaPackage
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage
+from tfresolve.model.target import Target
 from tfresolve.resolve.conda_solver import CondaProblem
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import CondaNeed, Need
 from tfresolve.resolve.preferences import Preferences
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.wishes import PYTHON
-from tfresolve.sources.conda import specs
-from tfresolve.target import Target
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class CondaHalf:
 def python_problem(scope: Scope, target: Target) -> CondaProblem:
     python = target.python_minor
     asked = [
-        CondaNeed(specs.from_specifier(PYTHON, need.specifier), str(need), need.knob)
+        CondaNeed(matchspec.from_specifier(PYTHON, need.specifier), str(need), need.knob)
         for need in scope.wishes(target).on(PYTHON)
     ]
     needs = (*asked, CondaNeed(f"{PYTHON} {python}.*", f"the stack has Python {python}"))
@@ -52,7 +52,7 @@ def python_problem(scope: Scope, target: Target) -> CondaProblem:
 def limit_for(need: Need, conda_names: Iterable[str]) -> Iterator[CondaNeed]:
     for name in conda_names:
         if need.specifier:
-            yield CondaNeed(specs.from_specifier(name, need.specifier), str(need), need.knob)
+            yield CondaNeed(matchspec.from_specifier(name, need.specifier), str(need), need.knob)
 
 
 def solve(
@@ -65,7 +65,9 @@ def solve(
     installers = tools.install_tools()
     on_tools = [limit for limit in limits if limit.name in installers]
     problem = with_limits(problem, limits)
-    new_tools = [CondaNeed(specs.from_specifier(n, r.specifier), "") for n, r in installers.items()]
+    new_tools = [
+        CondaNeed(matchspec.from_specifier(n, r.specifier), "") for n, r in installers.items()
+    ]
     ceilings = [
         Need(name, SpecifierSet(f"<={v.public}")) for name, v in preferences.ceilings().items()
     ]
@@ -87,7 +89,7 @@ def _restored(
 ) -> list[CondaPackage]:
     """What comes over from pip's side keeps its version too, if nothing else pays for that."""
     earlier = {package.name for package in scope.kept.conda(problem.target.platform.name)}
-    valued = earlier | {specs.parse(need.text).name for need in problem.needs}
+    valued = earlier | {matchspec.parse(need.text).name for need in problem.needs}
     for package in sorted(packages, key=lambda package: package.name not in valued):
         for name in package.distributions.keys() & kept.keys():
             if package.name in earlier or _comparable(package.distributions[name]) == kept[name]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tfresolve.knowledge import stacks
-from tfresolve.packages import CondaPackage
+from tfresolve.memo import Memo
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage
+from tfresolve.model.target import Target
 from tfresolve.resolve.kept import Kept
 from tfresolve.resolve.needs import CondaNeed, CondaObstacle, Obstacle
-from tfresolve.sources.conda import specs
 from tfresolve.sources.conda.channels import Channels, Unsolvable
-from tfresolve.sources.memo import Memo
-from tfresolve.target import Target
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class CondaSolver:
         where = f"{channels} for {problem.target.platform.name}"
         if len(problem.needs) + len(problem.limits) > 1:
             return f"there are no builds in {where} that go together like that"
-        name = specs.parse(problem.needs[0].text).name
+        name = matchspec.parse(problem.needs[0].text).name
         versions = self._channels.versions(problem.target, name)
         if not versions:
             return f"there is no package called {name} in {where}"

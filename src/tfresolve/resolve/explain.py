@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+from tfresolve.model.versions import has_ceiling, is_exact, is_pin, overlap
 from tfresolve.resolve.catalog import Catalog
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.pip_solver import Clash
-from tfresolve.versions import has_ceiling, is_exact, is_pin, overlap
 
 
 def obstacle_of(clash: Clash, catalog: Catalog, subject: str) -> Obstacle:

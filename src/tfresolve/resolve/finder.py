@@ -7,14 +7,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge import tools
-from tfresolve.packages import PipPackage
+from tfresolve.model.packages import PipPackage
+from tfresolve.model.target import Target
+from tfresolve.model.versions import is_exact
+from tfresolve.parsers import lenient
 from tfresolve.resolve.preferences import NO_PREFERENCES, Preferences
-from tfresolve.sources import lenient
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.metadata import Metadata
 from tfresolve.sources.pages import File
-from tfresolve.target import Target
-from tfresolve.versions import is_exact
 
 
 @dataclass(frozen=True)

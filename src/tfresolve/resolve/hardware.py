@@ -9,12 +9,12 @@ from packaging.version import Version
 from tfresolve.knowledge import drivers, stacks
 from tfresolve.knowledge.drivers import Toolkit
 from tfresolve.knowledge.stacks import CudaBuild
-from tfresolve.request import Hardware
+from tfresolve.model.request import Hardware
+from tfresolve.model.target import Platform, Target, system_version
+from tfresolve.model.versions import overlap, spelled, starting_with
 from tfresolve.resolve.needs import Obstacle, knobs_of
 from tfresolve.resolve.wishes import CUDA, CUDNN, Wishes
 from tfresolve.sources.index import Project
-from tfresolve.target import Platform, Target, system_version
-from tfresolve.versions import overlap, spelled, starting_with
 
 
 @dataclass(frozen=True)

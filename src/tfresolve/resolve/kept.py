@@ -8,10 +8,10 @@ from packaging.version import InvalidVersion, Version
 
 from tfresolve.errors import SourceError
 from tfresolve.lock.model import Cuda, Lock
-from tfresolve.packages import CondaPackage, PipPackage
+from tfresolve.model.packages import CondaPackage, PipPackage
+from tfresolve.model.versions import minor_of
 from tfresolve.resolve.preferences import Preferences
 from tfresolve.sources.git import Revision
-from tfresolve.versions import minor_of
 
 KEPT = "it is kept from an earlier lock"
 

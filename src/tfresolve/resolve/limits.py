@@ -7,10 +7,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge import bounds, cleanup
+from tfresolve.model.target import Target
+from tfresolve.model.versions import is_pin, overlap
 from tfresolve.resolve.needs import TENSORFLOW, Need, need_of
 from tfresolve.resolve.wishes import Wishes
-from tfresolve.target import Target
-from tfresolve.versions import is_pin, overlap
 
 NOTHING = SpecifierSet("<0.dev0")
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from tfresolve.knowledge import drivers, stacks
-from tfresolve.request import Request
+from tfresolve.model.request import Request
+from tfresolve.model.target import PLATFORMS, Platform
+from tfresolve.model.versions import minor_of
 from tfresolve.resolve import hardware
 from tfresolve.resolve.needs import Obstacle
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stacks
 from tfresolve.sources.gateway import Sources
-from tfresolve.target import PLATFORMS, Platform
-from tfresolve.versions import minor_of
 
 
 @dataclass(frozen=True)

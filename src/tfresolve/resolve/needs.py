@@ -8,8 +8,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfresolve.errors import NoSolution
-from tfresolve.request import Spec
-from tfresolve.versions import ANY, spelled
+from tfresolve.model.request import Spec
+from tfresolve.model.versions import ANY, spelled
 
 TENSORFLOW = "tensorflow"
 """Inside the resolver, every distribution of TensorFlow has this name."""

@@ -7,7 +7,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfresolve.knowledge.tools import install_tools, legacy_build_tools
-from tfresolve.packages import CondaPackage, PipPackage
+from tfresolve.model.packages import CondaPackage, PipPackage
+from tfresolve.model.versions import has_ceiling
+from tfresolve.parsers import lenient
 from tfresolve.resolve import explain, pip_solver
 from tfresolve.resolve.attempt import Solution
 from tfresolve.resolve.catalog import Catalog
@@ -18,9 +20,7 @@ from tfresolve.resolve.needs import TENSORFLOW, need_of
 from tfresolve.resolve.pip_solver import Chosen, Clash
 from tfresolve.resolve.preferences import Preferences
 from tfresolve.resolve.wishes import NO_WISHES
-from tfresolve.sources import lenient
 from tfresolve.sources.metadata import Metadata
-from tfresolve.versions import has_ceiling
 
 BuildTools = Mapping[str, Sequence[PipPackage]]
 """By the name of the sdist that they build."""

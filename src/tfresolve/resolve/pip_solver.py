@@ -8,9 +8,9 @@ import resolvelib
 from resolvelib.resolvers import Criterion
 from resolvelib.structs import RequirementInformation
 
+from tfresolve.model.versions import has_ceiling, is_exact
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import Need
-from tfresolve.versions import has_ceiling, is_exact
 
 MAX_ROUNDS = 20_000
 

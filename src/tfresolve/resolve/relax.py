@@ -12,13 +12,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfresolve.knowledge import stacks, suppliers
-from tfresolve.request import Change, Request, Spec
+from tfresolve.model import matchspec
+from tfresolve.model.request import Change, Request, Spec
+from tfresolve.model.versions import ANY
 from tfresolve.resolve.adapt import as_pip_spec
 from tfresolve.resolve.needs import Obstacle
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
-from tfresolve.sources.conda import specs
-from tfresolve.versions import ANY
 
 MOST_TRIES = 60
 EXACT_UP_TO = 10
@@ -65,7 +65,7 @@ def pins_in(obstacle: Obstacle, request: Request) -> list[Spec]:
 
 def _parts(spec: Spec, request: Request) -> tuple[str, SpecifierSet]:
     if spec in request.conda:
-        parsed = specs.parse(spec.text)
+        parsed = matchspec.parse(spec.text)
         return parsed.name, parsed.specifier or ANY
     requirement = Requirement(spec.text)
     return canonicalize_name(requirement.name), requirement.specifier
@@ -96,10 +96,10 @@ def _loosened(request: Request, chosen: Sequence[Spec]) -> Request:
     # Only pip's side can stay near a version, so a conda pin goes there if it can.
     moved = {spec: as_pip_spec(spec) for spec in request.conda if spec in chosen}
     conda = [
-        replace(spec, text=specs.parse(spec.text).name) if spec in moved else spec
+        replace(spec, text=matchspec.parse(spec.text).name) if spec in moved else spec
         for spec in request.conda
         if not moved.get(spec)
-        and not (spec in moved and suppliers.is_conda_cuda(specs.parse(spec.text).name))
+        and not (spec in moved and suppliers.is_conda_cuda(matchspec.parse(spec.text).name))
     ]
     return replace(
         request,

@@ -10,7 +10,8 @@ from tfresolve.errors import Error, InputError
 from tfresolve.knowledge import stacks
 from tfresolve.lock import audit
 from tfresolve.lock.model import Lock
-from tfresolve.request import Change, Request
+from tfresolve.model import matchspec
+from tfresolve.model.request import Change, Request
 from tfresolve.resolve import adapt, advice
 from tfresolve.resolve.assemble import assemble
 from tfresolve.resolve.kept import NOTHING_KEPT, Kept
@@ -19,7 +20,6 @@ from tfresolve.resolve.relax import relax
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.search import Found, Search
 from tfresolve.resolve.wishes import sample_targets
-from tfresolve.sources.conda import specs
 from tfresolve.sources.gateway import Sources
 
 
@@ -67,7 +67,7 @@ def _search(scope: Scope) -> tuple[Scope, Found]:
 
 def _has_condas_tensorflow(request: Request) -> bool:
     """In an export, the pins around it are those of conda's own build, not of the wheel."""
-    parsed = (specs.parse(spec.text) for spec in request.conda if spec.origin)
+    parsed = (matchspec.parse(spec.text) for spec in request.conda if spec.origin)
     return any(spec.build and spec.name in stacks.names().conda for spec in parsed)
 
 

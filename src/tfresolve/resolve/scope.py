@@ -2,14 +2,14 @@
 
 from packaging.version import Version
 
-from tfresolve.request import Request
+from tfresolve.memo import Memo
+from tfresolve.model.request import Request
+from tfresolve.model.target import PLATFORMS, Platform, Target
 from tfresolve.resolve.conda_solver import CondaSolver
 from tfresolve.resolve.finder import Finder
 from tfresolve.resolve.kept import NOTHING_KEPT, Kept
 from tfresolve.resolve.wishes import Wishes, sample_targets, wants_gpu, wishes_for
 from tfresolve.sources.gateway import Sources
-from tfresolve.sources.memo import Memo
-from tfresolve.target import PLATFORMS, Platform, Target
 
 
 class Scope:

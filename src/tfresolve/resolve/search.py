@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
+from tfresolve.memo import Memo
+from tfresolve.model.target import Target
+from tfresolve.model.versions import minor_of, overlap, starting_with
 from tfresolve.resolve import pinning
 from tfresolve.resolve.attempt import Attempt, Solution
 from tfresolve.resolve.kept import KEPT
@@ -16,9 +19,6 @@ from tfresolve.resolve.pip_solver import Patience
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack, Stacks
 from tfresolve.resolve.wishes import PYTHON
-from tfresolve.sources.memo import Memo
-from tfresolve.target import Target
-from tfresolve.versions import minor_of, overlap, starting_with
 
 # Limits that keep a hopeless request short. They count stacks that fail in the solver itself.
 FULL_TRIES = 12

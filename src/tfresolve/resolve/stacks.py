@@ -8,13 +8,13 @@ from packaging.version import Version
 
 from tfresolve.knowledge import stacks
 from tfresolve.knowledge.stacks import CudaBuild, Loads
+from tfresolve.model.target import Platform, Target, is_supported_python
+from tfresolve.model.versions import is_exact, overlap, starting_with
 from tfresolve.resolve import hardware
 from tfresolve.resolve.finder import Candidate
 from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.wishes import CUDA, PYTHON, Wishes
-from tfresolve.target import Platform, Target, is_supported_python
-from tfresolve.versions import is_exact, overlap, starting_with
 
 _VENDOR_HINT = "name NVIDIA's index with --extra-index-url"
 

@@ -9,15 +9,15 @@ from packaging.version import Version
 from tfresolve.knowledge import drivers, stacks, suppliers
 from tfresolve.knowledge.stacks import CudaBuild
 from tfresolve.lock.model import Supplier
+from tfresolve.model import matchspec
+from tfresolve.model.versions import minor_of, overlap, starting_with
+from tfresolve.parsers import lenient
 from tfresolve.resolve import conda_half, hardware
 from tfresolve.resolve.kept import KEPT
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, Obstacle, need_of
 from tfresolve.resolve.scope import Scope
 from tfresolve.resolve.stacks import Stack
 from tfresolve.resolve.wishes import CUDA
-from tfresolve.sources import lenient
-from tfresolve.sources.conda import specs
-from tfresolve.versions import minor_of, overlap, starting_with
 
 _WHO = "the GPU needs"
 
@@ -145,8 +145,8 @@ class _Offers:
                 cudnns.insert(0, self._choices.cudnn & starting_with(self.kept.cudnn))
             for cudnn in filter(overlap, cudnns):
                 texts = [
-                    specs.from_specifier(row.toolkit, cuda),
-                    specs.from_specifier(row.cudnn, cudnn),
+                    matchspec.from_specifier(row.toolkit, cuda),
+                    matchspec.from_specifier(row.cudnn, cudnn),
                     *row.packages,
                 ]
                 yield row, tuple(CondaNeed(text, f"{_WHO} {text}") for text in texts)

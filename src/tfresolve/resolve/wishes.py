@@ -9,11 +9,11 @@ from packaging.version import Version
 from tfresolve.errors import InputError
 from tfresolve.knowledge import cleanup, names, stacks, suppliers, tools
 from tfresolve.lock.model import Supplier
-from tfresolve.request import Request, Spec
+from tfresolve.model import matchspec
+from tfresolve.model.request import Request, Spec
+from tfresolve.model.target import PLATFORMS, Target
+from tfresolve.model.versions import ANY, starting_with
 from tfresolve.resolve.needs import TENSORFLOW, CondaNeed, Need, need_of
-from tfresolve.sources.conda import specs
-from tfresolve.target import PLATFORMS, Target
-from tfresolve.versions import ANY, starting_with
 
 YOU = "you ask for"
 CUDA, CUDNN, PYTHON = "<cuda>", "<cudnn>", "python"
@@ -120,7 +120,7 @@ def _names(request: Request, target: Target) -> set[str]:
     request = request.on(target.platform.name)
     requirements = (Requirement(spec.text) for spec in request.pip)
     from_pip = {need_of(r, YOU).name for r in requirements if target.holds(r.marker)}
-    return from_pip | {specs.parse(spec.text).name for spec in request.conda}
+    return from_pip | {matchspec.parse(spec.text).name for spec in request.conda}
 
 
 def _options(request: Request) -> Iterator[Need]:
@@ -140,7 +140,7 @@ def _pip_needs(written: tuple[Spec, ...], target: Target) -> Iterator[Need]:
 
 def _conda_need(spec: Spec) -> Need | None:
     """What a conda spec means for the stack or for pip, if anything."""
-    parsed = specs.parse(spec.text)
+    parsed = matchspec.parse(spec.text)
     part = _conda_part(parsed.name)
     if part and parsed.specifier is None:
         raise InputError(

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from tfresolve.errors import SourceError
 from tfresolve.files import replacing, sha256_of
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.model.urls import without_secrets
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.http import Http
 

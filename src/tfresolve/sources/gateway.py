@@ -10,9 +10,11 @@ from typing import ParamSpec, Self
 
 from tfresolve.errors import SourceError
 from tfresolve.files import sha256_of
-from tfresolve.packages import CondaPackage, Package, PipPackage
-from tfresolve.request import Request
-from tfresolve.sources.addresses import recordable
+from tfresolve.memo import Memo
+from tfresolve.model.packages import CondaPackage, Package, PipPackage
+from tfresolve.model.request import Request
+from tfresolve.model.settings import Settings
+from tfresolve.model.urls import recordable
 from tfresolve.sources.cache import Cache, digest
 from tfresolve.sources.conda.channels import Channels
 from tfresolve.sources.direct import Direct
@@ -20,9 +22,7 @@ from tfresolve.sources.downloads import Downloads, OnBytes
 from tfresolve.sources.git import Git, Revision
 from tfresolve.sources.http import CONNECTIONS, Http
 from tfresolve.sources.index import Index
-from tfresolve.sources.memo import Memo
 from tfresolve.sources.metadata import MetadataReader
-from tfresolve.sources.settings import Settings
 
 P = ParamSpec("P")
 

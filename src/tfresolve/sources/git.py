@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from tfresolve.errors import Error, InputError, NoSolution, SourceError
 from tfresolve.files import remove_tree, replacing
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.model.urls import without_secrets
 from tfresolve.sources.cache import Cache, digest
 
 _COMMIT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")

@@ -18,7 +18,8 @@ import urllib3
 from requests.adapters import BaseAdapter, HTTPAdapter
 
 from tfresolve.errors import SourceError
-from tfresolve.sources.addresses import (
+from tfresolve.model.settings import Settings
+from tfresolve.model.urls import (
     check_transport,
     is_among,
     login_of,
@@ -26,7 +27,6 @@ from tfresolve.sources.addresses import (
     without_login,
     without_secrets,
 )
-from tfresolve.sources.settings import Settings
 
 CONNECTIONS = 12
 ATTEMPTS = 4

@@ -14,13 +14,13 @@ from packaging.version import Version
 
 from tfresolve.errors import SourceError
 from tfresolve.files import write_atomically
-from tfresolve.packages import PipPackage
+from tfresolve.memo import Memo
+from tfresolve.model.packages import PipPackage
+from tfresolve.model.settings import Settings
+from tfresolve.model.urls import without_secrets
 from tfresolve.sources import pages
-from tfresolve.sources.addresses import without_secrets
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.http import Http
-from tfresolve.sources.memo import Memo
-from tfresolve.sources.settings import Settings
 from tfresolve.sources.spool import Spool
 
 _ACCEPT = (

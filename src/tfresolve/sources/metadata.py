@@ -9,12 +9,13 @@ from pathlib import Path
 from packaging.metadata import parse_email
 
 from tfresolve.errors import InstallError
+from tfresolve.memo import Memo
+from tfresolve.parsers import sdist
 from tfresolve.records import ShapeError, from_table, to_table
-from tfresolve.sources import remote_wheel, sdist
+from tfresolve.sources import remote_wheel
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.http import Http
-from tfresolve.sources.memo import Memo
 from tfresolve.sources.pages import File
 
 

@@ -20,7 +20,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfresolve.errors import SourceError
 from tfresolve.files import is_plain_name, sha256_of
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.model.urls import without_secrets
 from tfresolve.sources.spool import Excerpt, Span, Spool
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from tfresolve.install import contents
 from tfresolve.install.environment import Environment
 from tfresolve.knowledge import names, stacks, tools
 from tfresolve.lock.model import Lock
-from tfresolve.sources.conda import specs
+from tfresolve.model import matchspec
 
 _NOT_THE_PRODUCT = {"benchmarks", "doc", "docs", "example", "examples", "setup", "test", "tests"}
 
@@ -20,7 +20,7 @@ def requested_modules(lock: Lock, environment: Environment) -> list[str]:
     wanted: set[str] = {
         canonicalize_name(r.name) for r in requirements if lock.target.holds(r.marker)
     }
-    conda = {specs.parse(spec.text).name for spec in lock.asked.conda}
+    conda = {matchspec.parse(spec.text).name for spec in lock.asked.conda}
     wanted |= {names.requested_pypi_name(name) or "" for name in conda}
     wanted |= {tool.name for tool in tools.jupyter_tools() if lock.request.jupyter}
     wanted -= set(stacks.names().all)

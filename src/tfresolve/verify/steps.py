@@ -11,7 +11,7 @@ from tfresolve.install import contents, prefix
 from tfresolve.install.environment import Environment
 from tfresolve.knowledge import suppliers
 from tfresolve.knowledge.messages import diagnose
-from tfresolve.lock import truth
+from tfresolve.lock import lockfile
 from tfresolve.lock.model import Cuda, Lock
 from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
@@ -30,7 +30,7 @@ class Options:
 
 def not_run(lock: Lock, reason: str) -> Report:
     steps = tuple(Step(name, "not run", reason) for name in STEPS)
-    return Report(lock.name, lock.platform, truth.fingerprint(lock), steps)
+    return Report(lock.name, lock.platform, lockfile.fingerprint(lock), steps)
 
 
 def verify(
@@ -42,7 +42,7 @@ def verify(
     else:
         steps += [Step(name, "not run", "the install step failed") for name in STEPS[1:]]
     wine = bool(environment.wine)
-    return Report(lock.name, lock.platform, truth.fingerprint(lock), tuple(steps), wine)
+    return Report(lock.name, lock.platform, lockfile.fingerprint(lock), tuple(steps), wine)
 
 
 def _install(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Step:

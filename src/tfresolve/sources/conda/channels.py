@@ -21,13 +21,13 @@ from rattler.package_streaming import PackageArchive
 from tfresolve.errors import SourceError
 from tfresolve.files import is_plain_name
 from tfresolve.knowledge import names, suppliers
-from tfresolve.packages import CondaPackage
-from tfresolve.sources.addresses import check_transport, login_of, without_login, without_secrets
+from tfresolve.model.matchspec import record_of
+from tfresolve.model.packages import CondaPackage
+from tfresolve.model.settings import Settings
+from tfresolve.model.target import NEWEST_GLIBC, NEWEST_MACOS, Target
+from tfresolve.model.urls import check_transport, login_of, without_login, without_secrets
 from tfresolve.sources.cache import Cache
-from tfresolve.sources.conda.specs import record_of
 from tfresolve.sources.downloads import Downloads
-from tfresolve.sources.settings import Settings
-from tfresolve.target import NEWEST_GLIBC, NEWEST_MACOS, Target
 
 T = TypeVar("T")
 

@@ -11,9 +11,9 @@ from rattler.package_cache import PackageCache, ValidationMode
 
 from tfresolve.errors import InstallError
 from tfresolve.files import write_atomically
-from tfresolve.packages import CondaPackage
-from tfresolve.sources.addresses import without_secrets
-from tfresolve.sources.conda.specs import record_of
+from tfresolve.model.matchspec import record_of
+from tfresolve.model.packages import CondaPackage
+from tfresolve.model.urls import without_secrets
 
 
 def link(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from tfresolve.request import Hardware
+from tfresolve.model.request import Hardware
 
 
 @dataclass(frozen=True)

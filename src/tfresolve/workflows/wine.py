@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import replace
 
 from tfresolve.errors import InputError, InstallError
-from tfresolve.host import folders, survey
+from tfresolve.host import detect, folders
 from tfresolve.install.environment import Environment
 from tfresolve.install.interpreter import last_lines
 
@@ -18,7 +18,7 @@ _SEARCH_PATH = "/usr/lib/wine"
 def find() -> str:
     search = f"{os.environ.get('PATH', '')}{os.pathsep}{_SEARCH_PATH}"
     program = shutil.which("wine64", path=search) or shutil.which("wine", path=search)
-    if survey.platform_name() != "linux-64" or not program:
+    if detect.platform_name() != "linux-64" or not program:
         raise InputError(
             "--wine needs Wine on linux-64", hint="on Debian or Ubuntu: apt-get install wine64"
         )

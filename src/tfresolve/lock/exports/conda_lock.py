@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 from packaging.utils import canonicalize_name
 
-from tfresolve.lock import truth
-from tfresolve.lock.formats import environment
+from tfresolve.lock import lockfile
+from tfresolve.lock.exports import environment
 from tfresolve.lock.model import Lock, UrlOf
-from tfresolve.packages import CondaPackage, Package, PipPackage
+from tfresolve.model.packages import CondaPackage, Package, PipPackage
 
 FILE_NAME = "conda-lock.yml"
 
@@ -25,7 +25,7 @@ def render(lock: Lock, url_of: UrlOf, sources: str) -> str:
     document = {
         "version": 1,
         "metadata": {
-            "content_hash": {lock.platform: truth.fingerprint(lock)},
+            "content_hash": {lock.platform: lockfile.fingerprint(lock)},
             "channels": [{"url": name, "used_env_vars": []} for name in lock.request.channels],
             "platforms": [lock.platform],
             "sources": [environment.FILE_NAME],
@@ -63,7 +63,7 @@ def is_current(path: Path, lock: Lock, sources: str) -> bool:
 
 
 def _header(text: str, lock: Lock, sources: str) -> str:
-    checksum = hashlib.sha256(f"{truth.fingerprint(lock)} {sources} {text}".encode()).hexdigest()
+    checksum = hashlib.sha256(f"{lockfile.fingerprint(lock)} {sources} {text}".encode()).hexdigest()
     return f"# Written by tfresolve, with one machine's addresses. Checksum {checksum[:16]}\n"
 
 

@@ -14,8 +14,8 @@ from typing import Any
 
 from packaging.metadata import RawMetadata, parse_email
 
-from tfresolve.sources import setup_py
-from tfresolve.sources.lines import flatten, lines_of
+from tfresolve.parsers import setup_py
+from tfresolve.parsers.lines import flatten, lines_of
 
 _WANTED = re.compile(
     r"(?:\./)?[^/]+/(PKG-INFO|pyproject\.toml|setup\.cfg|setup\.py"

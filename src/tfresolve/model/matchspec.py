@@ -8,7 +8,7 @@ from packaging.specifiers import InvalidSpecifier, Specifier, SpecifierSet
 from packaging.version import Version
 from rattler import exceptions
 
-from tfresolve.packages import CondaPackage
+from tfresolve.model.packages import CondaPackage
 
 _BAD_SPEC = (exceptions.InvalidMatchSpecError, exceptions.PackageNameMatcherParseError)
 

@@ -15,10 +15,10 @@ from packaging.version import Version
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
 from tfresolve.lock.model import Lock
-from tfresolve.packages import PipPackage
+from tfresolve.model import matchspec
+from tfresolve.model.packages import PipPackage
+from tfresolve.model.target import PLATFORMS
 from tfresolve.records import from_table, to_table
-from tfresolve.sources.conda import specs
-from tfresolve.target import PLATFORMS
 
 FILE_NAME = "tfresolve.lock"
 FORMAT = 1
@@ -103,7 +103,7 @@ def _parse_values(lock: Lock) -> None:
         (SpecifierSet, [cuda.loads_cuda, cuda.loads_cudnn] if cuda else []),
         (Requirement, [spec.text for spec in (*request.pip, *request.constraints)]),
         (Requirement, [*request.overrides, *flags.overrides]),
-        (specs.parse, [spec.text for spec in request.conda]),
+        (matchspec.parse, [spec.text for spec in request.conda]),
         (bytes.fromhex, [package.md5 for package in lock.conda]),
     ]
     for parse, texts in parsers:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfresolve.lock.model import Lock
-from tfresolve.packages import PipPackage
+from tfresolve.model.packages import PipPackage
 
 FILE_NAME = "environment.yml"
 

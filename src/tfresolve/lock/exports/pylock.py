@@ -6,9 +6,9 @@ from typing import Any
 import tomli_w
 from packaging.pylock import Pylock
 
-from tfresolve.lock.formats import requirements
+from tfresolve.lock.exports import requirements
 from tfresolve.lock.model import Lock, UrlOf
-from tfresolve.packages import PipPackage
+from tfresolve.model.packages import PipPackage
 from tfresolve.sources.git import Revision
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tfresolve.lock.model import Lock, UrlOf
-from tfresolve.packages import CondaPackage
-from tfresolve.sources.conda import specs
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage
 
 
 def render(lock: Lock, url_of: UrlOf) -> str:
@@ -34,7 +34,7 @@ def _dependencies_first(lock: Lock) -> list[CondaPackage]:
     def visit(name: str) -> None:
         if package := waiting.pop(name, None):
             for text in package.depends:
-                visit(specs.parse(text).name)
+                visit(matchspec.parse(text).name)
             ordered.append(package)
 
     for name in ("python", *waiting):

@@ -30,7 +30,7 @@ def nearest(text: str) -> list[str]:
 
 @cache
 def _capabilities() -> dict[str, str]:
-    groups = table("cards")["capability"]
+    groups = table("gpus")["capability"]
     return {name: capability for capability, names in groups.items() for name in names}
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfresolve.request import Request
-from tfresolve.sources.addresses import without_secrets
+from tfresolve.model.request import Request
+from tfresolve.model.urls import without_secrets
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tfresolve.knowledge import tools
 from tfresolve.lock.model import Lock
-from tfresolve.packages import PipPackage
+from tfresolve.model.packages import PipPackage
 
 
 def render(lock: Lock) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tfresolve.errors import InputError
 from tfresolve.knowledge import tools
-from tfresolve.lock.formats import environment, explicit, requirements
+from tfresolve.lock.exports import environment, explicit, requirements
 from tfresolve.lock.model import MAY_COMPILE, Lock, UrlOf
-from tfresolve.packages import PipPackage
+from tfresolve.model.packages import PipPackage
 
 _START = """\
 # {label}: TensorFlow {tensorflow} on Python {python}, by tfresolve.

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tfresolve.computer import Card, Computer
-from tfresolve.knowledge import cards
+from tfresolve.knowledge import gpus
+from tfresolve.model.machine import Card, Computer
 
 _WINDOWS_AVX = 39
 _SYSTEMS = {"Linux": "linux", "Darwin": "osx", "Windows": "win"}
@@ -61,7 +61,7 @@ def _card(pynvml: Any, handle: object) -> Card:
     try:
         major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(handle)
     except pynvml.NVMLError:  # Drivers before 384 can't say.
-        return Card(name, (cards.find(name) or ("", ""))[1])
+        return Card(name, (gpus.find(name) or ("", ""))[1])
     return Card(name, f"{major}.{minor}")
 
 

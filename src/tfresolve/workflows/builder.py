@@ -10,22 +10,22 @@ from packaging.metadata import parse_email
 from packaging.version import Version
 
 from tfresolve.files import scratch_folder
-from tfresolve.host import survey
+from tfresolve.host import detect
 from tfresolve.install import builds
 from tfresolve.install.interpreter import Interpreter
+from tfresolve.model.target import PLATFORMS, Target
 from tfresolve.progress import Progress
 from tfresolve.resolve.finder import Finder
 from tfresolve.resolve.pinning import build_tools
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.metadata import Metadata
-from tfresolve.target import PLATFORMS, Target
 
 
 class Builder:
     def __init__(self, sources: Sources, progress: Progress) -> None:
         self._progress = progress
         self._sources = sources
-        self._target = Target(PLATFORMS[survey.platform_name()], Version(platform.python_version()))
+        self._target = Target(PLATFORMS[detect.platform_name()], Version(platform.python_version()))
 
     def requires_of(self, folder: Path) -> Sequence[str]:
         return self._of_folder(folder.resolve(), folder.resolve().name).requires

@@ -1,0 +1,1 @@
+"""Parsers for the formats of other tools. They reach no network, and run no code."""

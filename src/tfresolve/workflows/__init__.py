@@ -1,0 +1,1 @@
+"""The work behind each command, joined up from the layers below."""
