@@ -1,4 +1,4 @@
-"""Read a TensorFlow wheel with CUDA, and print its row for constraints/stacks.toml.
+"""Read a TensorFlow wheel with CUDA, and print its row for the framework's builds.toml.
 
     read_wheel.py FILE.whl
     read_wheel.py VERSION [--platform P] [--distribution NAME]

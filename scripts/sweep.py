@@ -3,7 +3,7 @@
     sweep.py releases     each series' last patch on its newest Python, and first on its oldest
     sweep.py companions   each series' last patch, with each companion that goes with it
     sweep.py bounds       each bound's source, forced past the bound: it must fail as recorded
-    sweep.py publish      write constraints/proven.toml and the table in docs/releases.md
+    sweep.py publish      write TensorFlow's proven.toml and the table in docs/releases.md
 
 Results gather in the work folder. A run skips each lock that has already passed with the very same
 packages, so it resumes, and after a change in constraints/ it repeats only what that changed.
@@ -26,15 +26,16 @@ from packaging.version import Version
 
 from tfresolve.files import remove_tree
 from tfresolve.host.network import Network
-from tfresolve.knowledge import bounds, stacks, tables
+from tfresolve.knowledge import bounds, frameworks, tables
 from tfresolve.lock import lockfile
 from tfresolve.model.request import Request
-from tfresolve.model.target import PLATFORMS
 from tfresolve.model.versions import minor_of
-from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.stacks import Stacks
+from tfresolve.resolve.context import Context
+from tfresolve.resolve.stack.candidates import StackCandidates
 from tfresolve.sources.gateway import Sources
 
+TENSORFLOW = frameworks.default()
+PROVEN = f"frameworks/{TENSORFLOW.name}/proven"
 PLATFORM = "linux-64"
 UNTRIED = ("tensorflow-metal",)  # It needs a Mac.
 RELEASES_PAGE = Path(__file__).parents[1] / "docs/releases.md"
@@ -151,8 +152,8 @@ def release_trials(
 def companion_trials(patches: dict[str, list[Version]]) -> Iterator[Trial]:
     """All at once, since installing is the slow part, and one by one only if they clash."""
     for series, releases in patches.items():
-        companions = bounds.companions_of(releases[-1])
-        names = [c.name for c in companions if c.paired is not None and c.name not in UNTRIED]
+        tried = ((name, c) for name, c in TENSORFLOW.companions.items() if name not in UNTRIED)
+        names = [name for name, c in tried if c.paired_with(releases[-1]) is not None]
         singles = tuple(_with(f"{series} with {name}", releases[-1], [name]) for name in names)
         yield replace(_with(f"{series} with all", releases[-1], names), parts=singles)
 
@@ -176,26 +177,26 @@ def published_patches(only: list[str]) -> tuple[dict[str, list[Version]], dict[s
     """Each series' releases, and the oldest Python of its first."""
     patches: dict[str, list[Version]] = {}
     with Sources(Network(no_config=True).settings()) as sources:
-        index = Stacks(Scope(Request((PLATFORM,), gpu=False), sources))
+        index = StackCandidates(Context.start(Request((PLATFORM,), gpu=False), sources))
         for release in sorted(index.releases()):
-            if minor_of(release) in (only or stacks.known_series()):
+            if minor_of(release) in (only or TENSORFLOW.series):
                 patches.setdefault(minor_of(release), []).append(release)
-        oldest = {s: index.pythons_on(PLATFORMS[PLATFORM], r[0])[0] for s, r in patches.items()}
+        oldest = {s: index.pythons(r[0])[-1] for s, r in patches.items()}
     return patches, oldest
 
 
 def publish(results: dict[str, dict[str, Any]]) -> None:
-    proven = dict(tables.table("proven"))
+    proven = dict(tables.read_entries(dict[str, str], PROVEN))
     page = RELEASES_PAGE.read_text(encoding="utf-8")
     rows = {row.split()[1]: row for row in re.findall(r"^\| \d.*\n", page, re.MULTILINE)}
-    for series in stacks.known_series():
+    for series in TENSORFLOW.series:
         runs = {kind: results.get(f"{series} {kind}", {}) for kind in ("last", "first", "gpu")}
         if not runs["last"] or not runs["first"]:
             continue
         versions: dict[str, set[str]] = {}
         for run in runs.values():
             for name, version in run["versions"].items() if run.get("status") == "passed" else ():
-                if name not in stacks.names().all:
+                if name not in TENSORFLOW.distributions:
                     versions.setdefault(name, set()).add(version)
         proven[series] = {
             name: " ".join(sorted(versions[name], key=Version)) for name in sorted(versions)
@@ -203,7 +204,7 @@ def publish(results: dict[str, dict[str, Any]]) -> None:
         cells = [_cell(runs["last"]), _cell(runs["first"]), runs["last"]["detail"]]
         rows[series] = f"| {series} | {' | '.join(cells)} |\n"
     ordered = {series: proven[series] for series in sorted(proven, key=Version)}
-    (tables.FOLDER / "proven.toml").write_text(PROVEN_HEADER + tomli_w.dumps(ordered))
+    (tables.FOLDER / f"{PROVEN}.toml").write_text(PROVEN_HEADER + tomli_w.dumps(ordered))
     table = "".join(rows[series] for series in sorted(rows, key=Version))
     RELEASES_PAGE.write_text(re.sub(r"(^\| \d.*\n)+", lambda _: table, page, count=1, flags=re.M))
 

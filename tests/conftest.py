@@ -112,10 +112,6 @@ def folder(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_DIRS"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
-    # Commands set these for py-rattler; this has them restored afterwards.
-    for name in ("SSL_CERT_FILE", "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"):
-        monkeypatch.setenv(name, "")
-        monkeypatch.delenv(name)
     monkeypatch.setenv("TFRESOLVE_CACHE_DIR", str(tmp_path / "cache"))
     project = tmp_path / "my project é"
     project.mkdir()

@@ -4,7 +4,7 @@ import pytest
 from packaging.version import Version
 from world.sources import tag
 
-from tfresolve.knowledge import bounds
+from tfresolve.knowledge import frameworks
 
 
 @pytest.fixture(autouse=True)
@@ -109,7 +109,7 @@ def test_an_override_beats_metadata(world, user):
 
 def test_a_release_published_tomorrow_does_not_enter_a_fresh_lock(world, user):
     world.tensorflow("2.9.3", "wrapt>=1.11")
-    proven = max(bounds.proven_versions(Version("2.9.3"))["wrapt"])
+    proven = max(frameworks.default().proven_versions(Version("2.9.3"))["wrapt"])
     world.wheel("wrapt", str(proven))
     world.wheel("tqdm", "4.0")
     today = user.lock("tensorflow==2.9.3", "tqdm")

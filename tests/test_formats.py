@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfresolve import api
 from tfresolve.errors import InputError
-from tfresolve.inputs import poetry
+from tfresolve.inputs.readers import poetry
 
 FORMATS = {
     "requirements": "# é\npython>=3.8\nTensorFlow==2.12.1\npandas>=1.3,<2\n",
@@ -98,7 +98,7 @@ def test_selectors_keep_a_line_to_its_platforms(folder):
     text = "dependencies:\n- a  # [win]\n- sel(unix): b\n- c  # [see below]\n- pip:\n  - d  # [not win]\n"
     request = read(text, platforms=("linux-64", "win-64"))
     for platform, expected in (("linux-64", "bcd"), ("win-64", "ac")):
-        kept = request.on(platform)
+        kept = request.for_platform(platform)
         assert "".join(spec.text for spec in (*kept.conda, *kept.pip)) == expected
 
 

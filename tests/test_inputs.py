@@ -4,7 +4,7 @@ import pytest
 
 from tfresolve import api
 from tfresolve.errors import InputError
-from tfresolve.model.request import Spec
+from tfresolve.model.specs import CondaSpec, PipSpec
 
 REQUIREMENTS = (
     "# Réseau\nTensorFlow \\\n  ==2.10.1  # pinned\n\nsix ; os_name == 'nt' --hash=sha256:00\n"
@@ -30,8 +30,8 @@ def read(name, text, encoding="utf-8", newline="\n", **flags):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1", "gbk"])
 def test_a_requirements_file_reads_the_same_however_it_was_saved(folder, encoding, newline):
     assert read("r.txt", REQUIREMENTS, encoding, newline).request.pip == (
-        Spec("TensorFlow ==2.10.1", "r.txt:2"),
-        Spec("six ; os_name == 'nt'", "r.txt:5"),
+        PipSpec("TensorFlow ==2.10.1", "r.txt:2"),
+        PipSpec("six ; os_name == 'nt'", "r.txt:5"),
     )
 
 
@@ -40,8 +40,8 @@ def test_includes_and_constraints_are_found_beside_their_file(folder):
     Path("deps/base.txt").write_text("tqdm\n")
     Path("deps/pins.txt").write_text("tqdm==4.64.1\n")
     request = read("deps/all.txt", "-r base.txt\n--constraint=pins.txt\n").request
-    assert request.pip == (Spec("tqdm", "deps/base.txt:1"),)
-    assert request.constraints == (Spec("tqdm==4.64.1", "deps/pins.txt:1"),)
+    assert request.pip == (PipSpec("tqdm", "deps/base.txt:1"),)
+    assert request.constraints == (PipSpec("tqdm==4.64.1", "deps/pins.txt:1"),)
 
 
 def test_an_environment_file_gives_its_name_channels_and_both_halves(folder):
@@ -50,8 +50,8 @@ def test_an_environment_file_gives_its_name_channels_and_both_halves(folder):
     request = gathered.request
     assert request.name == "My-Project"
     assert request.channels == ("conda-forge", "bioconda", "pytorch")
-    assert request.conda[0] == Spec("python=3.10", "env.txt:4")
-    assert request.pip == (Spec("tensorflow==2.10.1", "env.txt:7"), Spec("six", "more.txt:1"))
+    assert request.conda[0] == CondaSpec("python=3.10", "env.txt:4")
+    assert request.pip == (PipSpec("tensorflow==2.10.1", "env.txt:7"), PipSpec("six", "more.txt:1"))
     assert "--channel defaults" in gathered.notes[0]
 
 

@@ -124,7 +124,7 @@ def test_a_login_opens_private_sources_and_is_kept_nowhere(
         f"--extra-index-url {secret}/simple\nlab\n".replace("hunter2", "${WORD}")
     )
     installable("--conda", "lab-tool", "--channel", f"{secret}/channel", "--channel", "conda-forge")
-    assert "needs a login" in user("install", code=3).err
+    assert "needs credentials" in user("install", code=3).err
     assert not [p for p in tmp_path.rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()]
     if later == "netrc":
         (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password hunter2\n")

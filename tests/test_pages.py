@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from tfresolve.sources import pages
-from tfresolve.sources.spool import Spool
+from tfresolve.parsers import index_page
+from tfresolve.sources.page_store import PageStore
 
 URL = "https://index.test/simple/lib/"
 AWKWARD = st.lists(
@@ -31,11 +31,11 @@ def entries(draw):
 
 
 def parse(content_type, body):
-    spool = Spool()
+    store, content = PageStore(), body.encode()
     try:
-        return dict(pages.parse("lib", URL, content_type, body.encode(), spool))
+        return dict(index_page.parse("lib", URL, content_type, content, store.add(content)))
     finally:
-        spool.close()
+        store.close()
 
 
 @given(st.lists(entries()), st.sampled_from([None, 2]), st.booleans(), st.sampled_from([0, 70_000]))
@@ -80,5 +80,5 @@ def test_html_as_servers_write_it():
     ],
 )
 def test_a_damaged_page_is_an_error_and_not_an_empty_one(body):
-    with pytest.raises(pages.BadPage):
+    with pytest.raises(index_page.BadPage):
         parse("application/json", body)

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tfresolve.inputs.code import clues
+from tfresolve.knowledge import frameworks
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,10 @@ from tfresolve.inputs.code import clues
 )
 def test_code_is_dated_by_the_names_that_it_really_uses(folder, source, gone_in):
     Path("code.py").write_text(source)
-    assert next((str(clue.gone_in) for clue in clues(Path())), None) == gone_in
+    assert (
+        next((str(clue.gone_in) for clue in clues(Path(), Path(), frameworks.default())), None)
+        == gone_in
+    )
 
 
 def test_notebooks_are_read_and_environments_are_not(folder):
@@ -47,7 +51,9 @@ def test_notebooks_are_read_and_environments_are_not(folder):
     Path("env").mkdir()
     Path("env/pyvenv.cfg").touch()
     Path("env/old.py").write_text("import tensorflow as tf\ntf.sub")
-    assert [clue.origin for clue in clues(Path())] == ["a.ipynb:cell 3, line 2"]
+    assert [clue.origin for clue in clues(Path(), Path(), frameworks.default())] == [
+        "a.ipynb:cell 3, line 2"
+    ]
 
 
 def test_the_code_decides_only_where_the_request_is_silent(world, user):

@@ -114,7 +114,7 @@ def test_an_unreachable_channel_exits_3(world, user):
 
 def test_a_403_is_not_taken_for_a_missing_package(world, user):
     world.faults["/simple/lib/"] = lambda *_: Reply(403)
-    assert "needs a login" in user.refusal(code=3)
+    assert "needs credentials" in user.refusal(code=3)
 
 
 def test_a_failure_leaves_the_locks_as_they_were(user, folder):

@@ -4,10 +4,10 @@ from world import archives
 from tfresolve.parsers import sdist
 
 
-def requires(tmp_path, files):
+def read(tmp_path, files):
     name, content = archives.sdist("old-lib", "1.0", {"setup.py": "", **files})
     (tmp_path / name).write_bytes(content)
-    return list(sdist.read(tmp_path / name).requires)
+    return sdist.read(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,8 @@ def requires(tmp_path, files):
     ],
 )
 def test_dependencies_are_read_from_the_best_file_there_is(tmp_path, files, expected):
-    assert requires(tmp_path, files) == expected
+    metadata = read(tmp_path, files)
+    assert (list(metadata.requires), metadata.unreadable) == (expected, None)
 
 
 @pytest.mark.parametrize(
@@ -43,8 +44,7 @@ def test_dependencies_are_read_from_the_best_file_there_is(tmp_path, files, expe
     ],
 )
 def test_computed_dependencies_are_never_guessed(tmp_path, source):
-    with pytest.raises(sdist.Unreadable, match="computes its dependencies"):
-        requires(tmp_path, {"setup.py": source})
+    assert read(tmp_path, {"setup.py": source}).unreadable.kind == "computed"
 
 
 def test_a_repair_beats_what_the_sdist_says(world, user):

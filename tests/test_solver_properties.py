@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfresolve.resolve import pip_solver, settle
-from tfresolve.resolve.finder import Candidate
-from tfresolve.resolve.needs import Need
-from tfresolve.resolve.preferences import Preferences
+from tfresolve.resolve.dependencies import Candidate, Dependency
+from tfresolve.resolve.pip import solver
+from tfresolve.resolve.pip.minimize import solve_with_fewest_changes
+from tfresolve.resolve.previous import Preferences
 
 NAMES = "abcde"
 RANGES = [SpecifierSet(text) for text in ("", "==1", "==2", "==3", ">=2", "<3", "!=2")]
@@ -20,7 +20,7 @@ EXTRAS = [frozenset(), frozenset(), frozenset({"x"})]
 VERSIONS = [Version(text) for text in "123"]
 
 needs = st.builds(
-    Need,
+    Dependency,
     st.sampled_from(NAMES),
     st.sampled_from(RANGES),
     st.sampled_from(EXTRAS),
@@ -33,7 +33,7 @@ indexes = st.fixed_dictionaries(dict.fromkeys(NAMES, projects))
 requests = st.lists(needs, min_size=1, max_size=3)
 
 
-class Offers:
+class Source:
     def __init__(self, index, kept=None):
         self.index = index
         self.kept = kept or {}
@@ -44,12 +44,12 @@ class Offers:
             if all(version in need.specifier for need in needs):
                 yield Candidate(name, version)
 
-    def needs(self, candidate, extra):
+    def dependencies(self, candidate, extra):
         listed = self.index[candidate.name][candidate.version][extra]
         return [replace(need, parent=candidate.name) for need in listed]
 
     def exactly(self, candidate):
-        return Need(candidate.name, SpecifierSet(f"=={candidate.version}"))
+        return Dependency(candidate.name, SpecifierSet(f"=={candidate.version}"))
 
 
 def reached(index, roots, versions):
@@ -71,9 +71,8 @@ def all_solutions(index, roots):
 
 
 def solve(index, roots):
-    try:
-        chosen = pip_solver.solve(roots, Offers(index))
-    except pip_solver.Clash:
+    chosen = solver.solve(roots, Source(index))
+    if isinstance(chosen, solver.DeadEnds):
         return None
     return {name: choice.candidate.version for name, choice in chosen.items()}
 
@@ -81,7 +80,7 @@ def solve(index, roots):
 def random_problem(random, density):
     def some(least, most):
         return [
-            Need(random.choice(NAMES), random.choice(RANGES), random.choice(EXTRAS))
+            Dependency(random.choice(NAMES), random.choice(RANGES), random.choice(EXTRAS))
             for _ in range(random.randint(least, most))
         ]
 
@@ -91,8 +90,10 @@ def random_problem(random, density):
 
 def again(index, roots, kept, freed=()):
     kept = {name: version for name, version in kept.items() if name not in freed}
-    preferences = Preferences(kept=kept, freed=frozenset(freed))
-    chosen = settle.solve(roots, Offers(index, kept), preferences, pip_solver.Patience())
+    preferences = Preferences(locked=kept, upgrade=frozenset(freed))
+    chosen = solve_with_fewest_changes(
+        roots, Source(index, kept), preferences, solver.BacktrackBudget()
+    )
     return {name: choice.candidate.version for name, choice in chosen.items()}
 
 
@@ -136,7 +137,7 @@ def test_a_lock_that_still_fits_stays_whole():
 
 def test_no_package_moves_that_could_have_stayed():
     for random, index, roots, lock, _ in earlier_locks(600):
-        longer = [*roots, Need(random.choice(NAMES), random.choice(RANGES))]
+        longer = [*roots, Dependency(random.choice(NAMES), random.choice(RANGES))]
         if all_solutions(index, longer):
             new = again(index, longer, lock)
             for name in new.keys() & lock.keys():

@@ -71,7 +71,7 @@ def test_without_the_flag_the_machine_changes_no_lock_and_only_warns(user, card)
 
 def test_a_gpu_lock_for_a_machine_without_a_card_is_refused(user, card, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    assert "finds no NVIDIA card" in user.apart("lock", "--gpu", "--this-machine", code=2).err
+    assert "finds no NVIDIA GPU" in user.apart("lock", "--gpu", "--this-machine", code=2).err
 
 
 def test_install_says_what_falls_short_before_it_downloads(user, card):

@@ -1,4 +1,4 @@
-"""Everything that can go wrong in a way the user should read about."""
+"""The errors that the user should read about, each with its exit code."""
 
 from collections.abc import Iterable
 
@@ -21,6 +21,9 @@ class Error(Exception):
 
 class NoSolution(Error):
     """No environment fits the request."""
+
+    hint_names_option = False
+    """Whether the hint asks for an option that only `lock` has."""
 
 
 class InstallError(Error):

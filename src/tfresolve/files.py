@@ -1,4 +1,4 @@
-"""Writing to disk so that an interruption leaves the old state or the new, never a part."""
+"""Writes, hashes and removes files. An interrupted write leaves the old content in place."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether `name` can only mean one entry of a folder, on any system."""
+    """Return whether `name` can only mean one entry of a folder, on any system."""
     return (
         bool(_PLAIN_NAME.fullmatch(name))
         and len(name.encode()) <= 240
@@ -26,7 +26,7 @@ def is_plain_name(name: str) -> bool:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that becomes `path` if the block ends well."""
+    """Yield a temporary path, and rename it to `path` if the block raises nothing."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
@@ -38,7 +38,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """On Windows a child's child may still hold a file in it, which is no reason to fail."""
+    """Yield a temporary folder. Its removal may fail on Windows, which is ignored."""
     with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
         yield Path(name).resolve()
 
@@ -48,16 +48,22 @@ def write_atomically(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
+def digest(text: str) -> str:
+    """Return the SHA-256 of a text, from which to name a file or a folder."""
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 def sha256_of(path: Path | str) -> str:
-    """Not `hashlib.file_digest`, which clears a large buffer for each of many small files."""
-    digest = hashlib.sha256()
+    """Return a file's SHA-256. For many small files this is faster than `hashlib.file_digest`."""
+    hasher = hashlib.sha256()
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
         while chunk := stream.read(1 << 18):
-            digest.update(chunk)
-    return digest.hexdigest()
+            hasher.update(chunk)
+    return hasher.hexdigest()
 
 
 def remove_tree(folder: Path) -> None:
+    """Remove a folder if it exists, including its read-only files."""
     try:
         shutil.rmtree(folder)
     except FileNotFoundError:

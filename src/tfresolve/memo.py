@@ -1,4 +1,4 @@
-"""Work that several threads may want, done once."""
+"""Computes a result once, even if several threads ask for it at the same time."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -10,7 +10,7 @@ V = TypeVar("V")
 
 
 class Memo(Generic[K, V]):
-    """The first caller computes, in its own thread, and the others wait for it.
+    """Caches a function's results. The first caller computes, and the others wait for it.
 
     Nobody ever waits for a task that is still queued, so a thread pool can't deadlock on this.
     """

@@ -1,11 +1,15 @@
-"""How a long job tells its caller where it is."""
+"""How a long job tells its caller what it is doing."""
 
 
 class Progress:
-    """Says nothing; a subclass may. Methods may be called from any thread."""
+    """Receives reports and ignores them; subclass it. Methods may be called from any thread."""
 
     def stage(self, text: str) -> None:
-        """The job has moved on to this."""
+        """The job has moved on to this stage."""
+
+    def brief_stage(self, text: str) -> None:
+        """Like `stage`, for one that is too short to deserve a line in a log."""
+        self.stage(text)
 
     def download(self, name: str, done: int, total: int | None) -> None:
         """This many bytes of a file have arrived."""

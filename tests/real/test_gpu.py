@@ -43,7 +43,9 @@ def test_a_bare_python_finds_its_cuda_and_the_stand_in_driver_fails_the_gpu_step
 def test_the_gpu_steps_operations_run_on_the_cpu_device(project, version):
     project.lock(f"tensorflow{version}", "--cpu")
     project.tfresolve("install", "--prefix=env")
-    outcome = probe(Interpreter(project.prefix / "bin/python", {}), "gpu", device="CPU", xla=True)
+    outcome = probe(
+        Interpreter(project.prefix / "bin/python", {}), "tensorflow", "gpu", device="CPU", xla=True
+    )
     xla = "" if version == "==1.0.0" else ", an XLA step"
     assert outcome.result == f"a matmul, a convolution{xla} on 1 CPU", outcome
 

@@ -1,4 +1,4 @@
-"""tfresolve for programs. The commands are built on this, and docs/api.md describes it.
+"""tfresolve for programs. docs/api.md describes it.
 
 from tfresolve import api
 
@@ -11,20 +11,16 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tfresolve.api.checking import Mismatch as Mismatch
-    from tfresolve.api.checking import Verdict as Verdict
     from tfresolve.api.checking import check as check
-    from tfresolve.api.editing import add as add
-    from tfresolve.api.editing import remove as remove
-    from tfresolve.api.editing import update as update
-    from tfresolve.api.environments import Installation as Installation
+    from tfresolve.api.environments import export as export
     from tfresolve.api.environments import install as install
     from tfresolve.api.environments import verify as verify
-    from tfresolve.api.exporting import export as export
-    from tfresolve.api.locking import Locked as Locked
+    from tfresolve.api.locking import add as add
     from tfresolve.api.locking import lock as lock
-    from tfresolve.api.requesting import request as request
-    from tfresolve.api.requesting import requests as requests
+    from tfresolve.api.locking import remove as remove
+    from tfresolve.api.locking import request as request
+    from tfresolve.api.locking import requests as requests
+    from tfresolve.api.locking import update as update
     from tfresolve.errors import Error as Error
     from tfresolve.errors import InputError as InputError
     from tfresolve.errors import InstallError as InstallError
@@ -36,15 +32,19 @@ if TYPE_CHECKING:
     from tfresolve.lock.moves import Move as Move
     from tfresolve.progress import Progress as Progress
     from tfresolve.verify.report import Report as Report
+    from tfresolve.workflows.check import Mismatch as Mismatch
+    from tfresolve.workflows.check import Verdict as Verdict
+    from tfresolve.workflows.environments import Installation as Installation
+    from tfresolve.workflows.lock import Locked as Locked
 else:
     # Imported on first use, so that `check` doesn't wait for the solvers to load.
     _HOMES = {
-        "api.checking": ("Mismatch", "Verdict", "check"),
-        "api.editing": ("add", "remove", "update"),
-        "api.environments": ("Installation", "install", "verify"),
-        "api.exporting": ("export",),
-        "api.locking": ("Locked", "lock"),
-        "api.requesting": ("request", "requests"),
+        "api.checking": ("check",),
+        "api.environments": ("export", "install", "verify"),
+        "api.locking": ("add", "lock", "remove", "request", "requests", "update"),
+        "workflows.check": ("Mismatch", "Verdict"),
+        "workflows.environments": ("Installation",),
+        "workflows.lock": ("Locked",),
         "errors": ("Error", "InputError", "InstallError", "NoSolution", "SourceError"),
         "host.network": ("Network",),
         "inputs.gather": ("Gathered",),

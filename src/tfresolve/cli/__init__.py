@@ -1,1 +1,1 @@
-"""The commands. Only this layer looks at the host and at environment variables."""
+"""The commands: their options, and all that they print."""

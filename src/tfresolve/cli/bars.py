@@ -14,6 +14,8 @@ _WORTH_A_LINE = 20_000_000
 
 
 class Lines(Progress):
+    """Prints a line for each stage, note and warning, and none twice."""
+
     def __init__(self) -> None:
         self._said: set[str] = set()
 
@@ -27,7 +29,10 @@ class Lines(Progress):
         """Make way for other output."""
 
     def stage(self, text: str) -> None:
-        if console.Volume.verbose or not text.startswith(("installing", "resolving")):
+        console.say(text)
+
+    def brief_stage(self, text: str) -> None:
+        if console.Volume.verbose:
             console.say(text)
 
     def download(self, name: str, done: int, total: int | None) -> None:
@@ -51,7 +56,7 @@ class Lines(Progress):
 
 
 class _Bars(Lines):
-    """rich is imported at the first sign of slow work, so that a quick command stays quick."""
+    """Draws bars. rich is imported at the first slow work, so that a quick command stays quick."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,6 +78,8 @@ class _Bars(Lines):
         with self._lock:
             self._display = self._display or _Display()
             self._display.stage(text)
+
+    brief_stage = stage
 
     def download(self, name: str, done: int, total: int | None) -> None:
         with self._lock:
@@ -103,9 +110,8 @@ class _Display:
     def download(self, name: str, done: int, total: int | None) -> None:
         if name not in self._tasks:
             self._tasks[name] = self._downloads.add_task(name[:48].ljust(48))
-        self._downloads.update(
-            self._tasks[name], completed=done, total=total, visible=done != total
-        )
+        task = self._tasks[name]
+        self._downloads.update(task, completed=done, total=total, visible=done != total)
 
 
 def progress() -> Lines:

@@ -7,7 +7,7 @@ import click
 
 from tfresolve.cli import console, options
 from tfresolve.files import remove_tree
-from tfresolve.host.folders import cache_dir
+from tfresolve.host.folders import cache_dir, environments_dir
 from tfresolve.sources.cache import Cache
 
 
@@ -29,7 +29,7 @@ def show_size(as_json: bool) -> None:
     cache = Cache(cache_dir())
     seen: set[tuple[int, int]] = set()
     sizes = {
-        "environments": _size([cache.environments], seen),
+        "environments": _size([environments_dir()], seen),
         "downloads": _size(cache.refetchable, seen),
     }
     if as_json:
@@ -45,9 +45,9 @@ def prune(environments: bool) -> None:
     """Remove all that can be fetched again. Environments keep working."""
     cache = Cache(cache_dir())
     seen: set[tuple[int, int]] = set()
-    folders = [*cache.refetchable, *([cache.environments] if environments else [])]
+    folders = [*cache.refetchable, *([environments_dir()] if environments else [])]
     if not environments:
-        _size([cache.environments], seen)  # What they link to stays on the disk.
+        _size([environments_dir()], seen)  # What they link to stays on the disk.
     freed = _size(folders, seen)
     for folder in folders:
         remove_tree(folder)
@@ -55,7 +55,7 @@ def prune(environments: bool) -> None:
 
 
 def _size(folders: list[Path], seen: set[tuple[int, int]]) -> int:
-    """A file with several hard links counts once."""
+    """Return the bytes in some folders. A file with several hard links counts once."""
     total = 0
     for parent, _, names in (entry for folder in folders for entry in os.walk(folder)):
         for status in (Path(parent, name).lstat() for name in names):

@@ -1,11 +1,9 @@
 """`tfresolve check`."""
 
-from dataclasses import asdict
-
 import click
 
 from tfresolve import api
-from tfresolve.cli import console, options
+from tfresolve.cli import console, documents, options
 
 
 @click.command("check")
@@ -26,7 +24,7 @@ def command(locks: tuple[str, ...], as_json: bool) -> int:
         console.hint(hint)
     success = all(verdict.ok for verdict in verdicts)
     if as_json:
-        console.show_json({"success": success, "locks": list(map(_document, verdicts))})
+        console.show_json({"success": success, "locks": list(map(documents.verdict, verdicts))})
     return 0 if success else 1
 
 
@@ -38,15 +36,3 @@ def _show(verdict: "api.Verdict") -> None:
     console.show(f"{verdict.folder.as_posix()} {'is stale' if is_sound else 'contradicts itself'}:")
     for mismatch in verdict.mismatches:
         console.show(f"  {mismatch.message}")
-
-
-def _document(verdict: "api.Verdict") -> dict[str, object]:
-    return {
-        "name": verdict.lock.name,
-        "platform": verdict.lock.platform,
-        "path": verdict.folder.as_posix(),
-        "ok": verdict.ok,
-        "mismatches": list(map(asdict, verdict.mismatches)),
-        "warnings": verdict.warnings,
-        "hint": verdict.hint,
-    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -32,7 +33,7 @@ def locks(_context: click.Context, _parameter: click.Parameter, typed: str) -> l
     from tfresolve.lock import folder
 
     with suppress(Error, OSError):
-        found = folder.find([])
+        found = folder.find([], Path())
         labels = [f"{place.parent.name}/{place.name}" for place in found if "/" in typed]
         paths = [place.as_posix() for place in found if typed]
         return _starting(typed, [*(place.parent.name for place in found), *labels, *paths])
@@ -43,7 +44,7 @@ def packages(context: click.Context, _parameter: click.Parameter, typed: str) ->
     from tfresolve.lock import folder, lockfile
 
     with suppress(Error, OSError):
-        places = folder.find(list(filter(None, [context.params.get("lock")])))
+        places = folder.find(list(filter(None, [context.params.get("lock")])), Path())
         found = (lockfile.read(place / lockfile.FILE_NAME) for place in places)
         return _starting(typed, (package.name for lock in found for package in lock.packages))
     return []

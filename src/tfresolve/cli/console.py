@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tfresolve.cli.documents import pick
 from tfresolve.errors import Error
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Volume:
-    """As `-q` and `-v` set it for one run."""
+    """How much to print, as `-q` and `-v` set it for one run."""
 
     quiet = False
     verbose = False
@@ -35,12 +36,13 @@ def show_json(document: object) -> None:
 
 
 def tell(text: str) -> None:
-    """A summary of what was done."""
+    """Print a summary of what was done, on standard output, unless `--quiet` is given."""
     if not Volume.quiet:
         show(text)
 
 
 def say(text: str) -> None:
+    """Print a line of progress, on standard error, unless `--quiet` is given."""
     if not Volume.quiet:
         show(text, err=True)
 
@@ -65,9 +67,7 @@ def fail(error: Error, as_json: bool) -> int:
     if error.hint:
         hint(error.hint)
     if as_json:
-        show_json(
-            {"error": {"message": error.message, "details": error.details, "hint": error.hint}}
-        )
+        show_json({"error": pick(error, "message details hint")})
     return error.exit_code
 
 

@@ -5,22 +5,21 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from tfresolve.cli import console, options
+from tfresolve.cli import console, documents, options
 from tfresolve.doctor.active import Active, examine
-from tfresolve.doctor.prescription import prescribe
-from tfresolve.doctor.toolkits import Toolkit, toolkits_in
+from tfresolve.doctor.suggestion import suggest
+from tfresolve.doctor.toolkits import SystemToolkit, system_toolkits
 from tfresolve.host import configuration, detect
-from tfresolve.inputs import text
 from tfresolve.install.interpreter import Interpreter
+from tfresolve.knowledge import frameworks
 from tfresolve.knowledge.messages import diagnose
 from tfresolve.model.machine import Computer
 from tfresolve.model.urls import without_secrets
-from tfresolve.payload import find_cuda
+from tfresolve.parsers import text
 
 LARGEST_LOG = 32 << 20
 
@@ -41,7 +40,7 @@ def command(log: str | None, as_json: bool) -> None:
         content = text.read_bytes(Path(log), LARGEST_LOG)
     findings = diagnose(text.decode(content).split("\n"))
     if as_json:
-        console.show_json({"findings": [asdict(finding) for finding in findings]})
+        console.show_json({"findings": [documents.finding(finding) for finding in findings]})
         return
     for finding in findings:
         console.show(finding.line[:200])
@@ -52,24 +51,26 @@ def command(log: str | None, as_json: bool) -> None:
 
 
 def _describe_machine(as_json: bool) -> None:
-    computer = detect.this_computer()
-    toolkits = toolkits_in(find_cuda.system_folders())
+    computer, framework = detect.this_computer(), frameworks.default()
+    toolkits = system_toolkits()
     python = shutil.which("python") or shutil.which("python3")
     # With the user's own variables: the question is what happens when they run it.
     variables = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "dso_loader=1"}
-    active = examine(Interpreter(Path(python).absolute(), variables), computer) if python else None
-    prescription = prescribe(computer)
+    active = (
+        examine(Interpreter(Path(python).absolute(), variables), computer, framework)
+        if python
+        else None
+    )
+    suggestion = suggest(computer, framework)
     if as_json:
         console.show_json(
             {
-                "machine": asdict(computer),
-                "toolkits": [asdict(toolkit) for toolkit in toolkits],
-                "active": active and asdict(active),
-                "settings": [
-                    dict(zip(("name", "value", "origin"), s, strict=True)) for s in _settings()
-                ],
+                "machine": documents.computer(computer),
+                "toolkits": [documents.pick(t, "product version folder") for t in toolkits],
+                "active": active and documents.active(active),
+                "settings": [{"name": n, "value": v, "origin": o} for n, v, o in _settings()],
                 "misplaced": list(map(str, configuration.misplaced_pip_files())),
-                "suggestion": asdict(prescription),
+                "suggestion": documents.pick(suggestion, "command remark"),
             }
         )
         return
@@ -79,11 +80,11 @@ def _describe_machine(as_json: bool) -> None:
         console.show(line)
     for finding in active.findings if active else ():
         console.show_finding(finding, "  ")
-    console.show(f"\nLock for this machine with `{prescription.command}`: {prescription.remark}.")
+    console.show(f"\nLock for this machine with `{suggestion.command}`: {suggestion.remark}.")
 
 
 def _settings() -> Iterator[tuple[str, str, str]]:
-    """Those that steer tfresolve's downloads."""
+    """Yield the name, value and origin of each setting that affects tfresolve's downloads."""
     pip = {k: v for k, v in configuration.pip_settings().items() if k in _PIP_SETTINGS}
     for name, setting in (pip | configuration.condarc()).items():
         value = re.sub(r"[^\s/@']+:[^\s/@]+@", "", without_secrets(str(setting.value)))
@@ -93,15 +94,15 @@ def _settings() -> Iterator[tuple[str, str, str]]:
             yield name, without_secrets(os.environ[name]).rpartition("@")[2], "the environment"
 
 
-def _machine_rows(computer: Computer, toolkits: list[Toolkit]) -> Iterator[tuple[str, str]]:
+def _machine_rows(computer: Computer, toolkits: list[SystemToolkit]) -> Iterator[tuple[str, str]]:
     yield "Platform", computer.platform + (", under WSL" if computer.wsl else "")
     if computer.glibc:
         yield "glibc", computer.glibc
     if computer.platform.endswith("-64"):
         yield "AVX", "yes" if computer.avx else "no"
     yield "Driver", computer.driver or computer.driver_fault or "no NVIDIA driver"
-    for card in computer.cards:
-        yield "Card", f"{card.name}, compute capability {card.compute_capability or 'unknown'}"
+    for gpu in computer.gpus:
+        yield "GPU", f"{gpu.name}, compute capability {gpu.compute_capability or 'unknown'}"
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         yield "Visible", f"CUDA_VISIBLE_DEVICES={chosen}"
     for toolkit in toolkits:
@@ -112,8 +113,8 @@ def _machine_rows(computer: Computer, toolkits: list[Toolkit]) -> Iterator[tuple
 
 def _active_rows(active: Active | None) -> Iterator[tuple[str, str]]:
     yield "Python", active.python if active else "none on PATH"
-    if active and active.tensorflow:
+    if active and active.release:
         sight = f"sees {active.gpus} GPU(s)" if active.gpus else f"sees no GPU: {active.problem}"
-        yield "TensorFlow", f"{active.tensorflow} {sight}"
+        yield frameworks.default().title, f"{active.release} {sight}"
     elif active:
-        yield "TensorFlow", active.problem
+        yield frameworks.default().title, active.problem

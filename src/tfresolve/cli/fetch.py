@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from tfresolve.api.places import Place
 from tfresolve.cli import bars, console, options
 from tfresolve.host.network import Network
 from tfresolve.install import bundle
+from tfresolve.workflows import environments
+from tfresolve.workflows.session import Session
 
 
 @click.command("fetch")
@@ -23,10 +24,12 @@ from tfresolve.install import bundle
 @options.as_json
 def command(lock: str | None, to: Path, network: Network, as_json: bool) -> None:
     """Download all that a lock needs, for a machine with no network. Any platform's will do."""
-    place = Place.find(lock)
-    with bars.progress() as progress, place.sources(network, progress, [to]) as sources:
-        files = bundle.fetch(place.lock, to, sources, progress)
-    label, script = place.lock.label, bundle.script_name(place.lock)
+    with bars.progress() as progress, Session(Path(), network, progress) as session:
+        found = environments.find_lock(session, lock)
+        files = bundle.fetch(
+            found.lock, to, environments.sources_of(session, found, [to]), progress
+        )
+    label, script = found.lock.label, bundle.script_name(found.lock)
     if as_json:
         console.show_json({"folder": str(to), "files": [f.name for f in files], "script": script})
         return

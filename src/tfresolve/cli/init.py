@@ -35,7 +35,7 @@ def command() -> None:
 
 
 def _own_source() -> str:
-    """The git address that this tfresolve came from, if a runner could reach it too."""
+    """Return the git URL that this tfresolve came from, if a runner could reach it too."""
     record = importlib.metadata.distribution("tfresolve").read_text("direct_url.json")
     origin = json.loads(record or "{}")
     if "vcs_info" not in origin or origin["url"].startswith("file:"):

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from tfresolve import api
-from tfresolve.api.hints import shell_line
 from tfresolve.cli import bars, console, options
+from tfresolve.workflows.hints import shell_line
 
 
 @click.command("install")

@@ -15,9 +15,10 @@ import click
 from tfresolve.cli import console
 from tfresolve.errors import Error, SourceError
 
+_EDITS = ("add", "remove", "update")
 COMMANDS = (
-    *("lock", "add", "remove", "update", "check", "install", "run", "verify", "doctor", "why"),
-    *("matrix", "export", "fetch", "init", "cache", "completion"),
+    *("lock", *_EDITS, "check", "install", "run", "verify", "doctor", "why", "matrix", "export"),
+    *("fetch", "init", "cache", "completion"),
 )
 
 
@@ -60,7 +61,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"tfresolve.cli.{cmd_name}").command
+        module, name = ("edit", cmd_name) if cmd_name in _EDITS else (cmd_name, "command")
+        command: click.Command = getattr(importlib.import_module(f"tfresolve.cli.{module}"), name)
         for each in (command, *getattr(command, "commands", {}).values()):
             each.params += [option for option in _VOLUME if option not in each.params]
         return command
@@ -113,5 +115,5 @@ def main() -> NoReturn:
     code = run(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()
-    # Threads that read ahead may still wait on the network, and nothing needs their answers.
+    # Threads that prefetch may still wait on the network, and nothing needs their answers.
     os._exit(code)

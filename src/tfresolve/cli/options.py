@@ -13,7 +13,7 @@ from tfresolve.cli import completion
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -50,44 +50,7 @@ def lock(default: str = "the only one for this platform") -> Callable[[F], F]:
     )
 
 
-_STACK = _together(
-    click.option("--gpu", is_flag=True, help="Default: if the request names a GPU build or CUDA."),
-    click.option("--cpu", is_flag=True, help="Lock for the CPU alone."),
-    click.option(
-        "--platform",
-        "platforms",
-        metavar="P",
-        multiple=True,
-        shell_complete=completion.platforms,
-        help="Repeatable. Default: this one.",
-    ),
-    click.option("--python", metavar="X.Y", default="", help="Default: the newest that solves."),
-    click.option("--cuda", metavar="X.Y", default="", help="Choose a TensorFlow for this CUDA."),
-    click.option("--cudnn", metavar="X.Y", default="", help="Choose a TensorFlow for this cuDNN."),
-    click.option("--driver", metavar="V", default="", help="The target's NVIDIA driver."),
-    click.option("--gpu-model", metavar="NAME", default="", help="The target's card."),
-    click.option(
-        "--compute-capability", metavar="X.Y", default="", help="That of the target's card."
-    ),
-    click.option("--glibc", metavar="X.Y", default="", help="The target's C library."),
-    click.option("--no-avx", is_flag=True, help="The target's processor lacks AVX."),
-    click.option("--this-machine", is_flag=True, help="Read those five from this machine."),
-)
-
-
-def stack(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Those that narrow the choice of a stack. `--gpu` and `--cpu` arrive as one, `gpu`."""
-
-    @functools.wraps(command)
-    def merged(gpu: bool, cpu: bool, **given: Any) -> Any:
-        if gpu and cpu:
-            raise click.UsageError("--cpu can't go with --gpu; leave one out.")
-        return command(gpu=False if cpu else gpu or None, **given)
-
-    return _STACK(merged)
-
-
-_NETWORK = _together(
+_NETWORK = together(
     click.option(
         "--mirror",
         metavar="NAME|URL",
@@ -109,7 +72,7 @@ _NETWORK = _together(
 
 
 def network(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Those of every command that may reach the network. They arrive as one, `network`."""
+    """Add the network options to a command. They reach it as one keyword, `network`."""
 
     @functools.wraps(command)
     def merged(**given: Any) -> Any:
@@ -119,4 +82,4 @@ def network(command: Callable[..., Any]) -> Callable[..., Any]:
     return _NETWORK(merged)
 
 
-relocking = _together(allow_build, dry_run, network, as_json)
+relocking = together(allow_build, dry_run, network, as_json)

@@ -10,13 +10,11 @@ from typing import NoReturn
 
 import click
 
-from tfresolve.api.places import Place
 from tfresolve.cli import bars, options
-from tfresolve.errors import Error, InputError
-from tfresolve.host import detect
+from tfresolve.errors import InputError
 from tfresolve.host.network import Network
-from tfresolve.install.prefix import install, is_current
-from tfresolve.lock import fit
+from tfresolve.workflows import environments
+from tfresolve.workflows.session import Session
 
 _USAGE = "Put the command after --, as in: tfresolve run -- python train.py"
 
@@ -40,37 +38,23 @@ class _Run(click.Command):
 @options.one_lock
 @options.prefix
 @options.bundles
-@click.option("--force", is_flag=True, help="Run even on a card that is known to compute wrongly.")
+@click.option("--force", is_flag=True, help="Run even on a GPU that is known to compute wrongly.")
 @options.network
 def command(
-    lock: str | None,
-    prefix: Path | None,
-    find_links: tuple[Path, ...],
-    force: bool,
-    network: Network,
+    lock: str | None, prefix: Path | None, find_links: list[Path], force: bool, network: Network
 ) -> NoReturn:
     """Run a command in a lock's environment, installing it first if need be."""
     program: list[str] = click.get_current_context().meta["program"]
     if not program:
         raise click.UsageError(_USAGE)
-    place = Place.find_runnable(lock)
-    label, environment = place.lock.label, place.environment(prefix)
-    doubtful = place.lock.stack.cuda and not force
-    if doubtful and (wrong := fit.wrong_results(place.lock, detect.this_computer())):
-        raise Error(
-            f"{label} is known to compute wrongly on this machine",
-            details=wrong,
-            hint="lock with --this-machine; hide the card with CUDA_VISIBLE_DEVICES=-1; or --force",
-        )
-    if not is_current(place.lock, environment.prefix):
-        with bars.progress() as progress, place.sources(network, progress, find_links) as sources:
-            place.warn_of_shortfalls(progress)
-            install(place.lock, environment, sources, progress)
+    with bars.progress() as progress, Session(Path(), network, progress) as session:
+        found = environments.find_runnable_lock(session, lock)
+        environment = environments.prepare_to_run(session, found, prefix, find_links, force)
     variables = environment.variables()
     executable = shutil.which(program[0], path=variables["PATH"])
     if executable is None:
         raise InputError(
-            f"{program[0]} isn't an executable in {label} or on PATH",
+            f"{program[0]} isn't an executable in {found.lock.label} or on PATH",
             hint="check its name; for a script, put `python` before it",
         )
     if sys.platform == "win32":  # Its exec returns to the shell at once.

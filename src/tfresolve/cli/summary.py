@@ -1,38 +1,38 @@
-"""Locks at a glance, and what changed in them, for a person and for a program."""
+"""Print locks at a glance, and what changed in them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
 
-from tfresolve.api.locking import Locked
-from tfresolve.cli import console
+from tfresolve.cli import console, documents
 from tfresolve.cli.console import columns
 from tfresolve.knowledge import suppliers
-from tfresolve.lock import reasons
-from tfresolve.lock.model import Lock, Machine
+from tfresolve.lock import why
+from tfresolve.lock.model import Lock
+from tfresolve.model.machine import MachineNeeds
+from tfresolve.workflows.lock import Locked
+
+_Lines = Callable[[why.Reasons], Iterable[str]]
 
 
 def show(results: Sequence[Locked], dry_run: bool, as_json: bool, in_full: bool = False) -> None:
-    """Unless `in_full`, the stack is told only where it is new."""
+    """Print what was locked. Unless `in_full`, a stack is shown only where it is new."""
     for line in _changes_to_input(results, in_full):
         console.say(line)
     if as_json:
-        console.show_json({"locks": list(map(_document, results)), "dry_run": dry_run})
+        console.show_json({"locks": list(map(documents.locked, results)), "dry_run": dry_run})
         return
     text = "\n\n".join("\n".join(_lines(locked, dry_run, in_full)) for locked in results)
     (console.show if dry_run else console.tell)(text)
 
 
-def note_what_stays(
-    names: Iterable[str], results: Sequence[Locked], why: Callable[[reasons.Reasons], Iterable[str]]
-) -> None:
+def note_what_stays(names: Iterable[str], results: Sequence[Locked], lines_of: _Lines) -> None:
+    """Say of each named package that didn't move why it stays."""
     for locked in results:
         moved = {move.name for move in locked.moves}
-        for name in (name for name in names if reasons.packages_called(name, locked.lock)):
-            for found in reasons.reasons_for(name, locked.lock):
+        for name in (name for name in names if why.packages_called(name, locked.lock)):
+            for found in why.reasons_for(name, locked.lock):
                 if found.name not in moved:
                     stays = f"{found.name} stays at {found.version} in {locked.lock.label}"
-                    console.note(f"{stays}: {'; '.join(why(found))}")
+                    console.note(f"{stays}: {'; '.join(lines_of(found))}")
 
 
 def _lines(locked: Locked, dry_run: bool, in_full: bool) -> Iterator[str]:
@@ -70,18 +70,18 @@ def _stack(lock: Lock) -> Iterator[str]:
 
 
 def _changes_to_input(results: Sequence[Locked], in_full: bool) -> Iterator[str]:
-    """One line for each reason."""
+    """Yield one line for each reason for which the input was changed."""
     changes = (change for locked in results for change in locked.lock.request.changes)
-    told = {c for r in results if r.earlier and not in_full for c in r.earlier.request.changes}
+    known = {c for r in results if r.earlier and not in_full for c in r.earlier.request.changes}
     grouped: dict[str, list[str]] = {}
-    for change in dict.fromkeys(change for change in changes if change not in told):
+    for change in dict.fromkeys(change for change in changes if change not in known):
         grouped.setdefault(change.reason, []).append(change.what)
     if grouped:
         yield "Changes to the input:"
     yield from (f"  {reason}: {', '.join(whats)}" for reason, whats in grouped.items())
 
 
-def _needs(machine: Machine) -> Iterator[str]:
+def _needs(machine: MachineNeeds) -> Iterator[str]:
     if machine.driver:
         yield f"NVIDIA driver {machine.driver}+"
     if machine.compute_capability:
@@ -92,21 +92,3 @@ def _needs(machine: Machine) -> Iterator[str]:
         yield f"macOS {machine.macos}+"
     if machine.avx:
         yield "a processor with AVX"
-
-
-def _document(locked: Locked) -> dict[str, Any]:
-    lock = locked.lock
-    return {
-        "name": lock.name,
-        "platform": lock.platform,
-        "path": locked.folder.as_posix(),
-        "stack": asdict(lock.stack),
-        "machine": asdict(lock.machine),
-        "decisions": [asdict(decision) for decision in lock.decisions],
-        "changes": [asdict(change) for change in lock.request.changes],
-        "warnings": lock.warnings,
-        "packages": [
-            {"name": p.name, "version": p.version, "manager": p.manager} for p in lock.packages
-        ],
-        "moves": [asdict(move) for move in locked.moves],
-    }

@@ -1,13 +1,12 @@
 """`tfresolve verify`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
 from tfresolve import api
-from tfresolve.cli import bars, console, options
+from tfresolve.cli import bars, console, documents, options
 from tfresolve.files import write_atomically
 from tfresolve.host import detect
 from tfresolve.model.machine import Computer
@@ -48,12 +47,11 @@ def command(locks: tuple[str, ...], junit_file: Path | None, as_json: bool, **gi
     with bars.progress() as progress:
 
         def show(report: Report) -> None:
-            progress.clear()
-            _show(report)
+            if not as_json:
+                progress.clear()
+                _show(report)
 
-        reports = api.verify(
-            *locks, progress=progress, on_report=None if as_json else show, **given
-        )
+        reports = api.verify(*locks, progress=progress, on_report=show, **given)
     computer = detect.this_computer()
     _conclude(reports, computer, as_json)
     if junit_file:
@@ -63,14 +61,18 @@ def command(locks: tuple[str, ...], junit_file: Path | None, as_json: bool, **gi
 
 def _conclude(reports: list[Report], computer: Computer, as_json: bool) -> None:
     if as_json:
-        locks = [{"status": report.status, **asdict(report)} for report in reports]
+        locks = list(map(documents.report, reports))
         console.show_json(
-            {"success": is_success(reports), "machine": asdict(computer), "locks": locks}
+            {
+                "success": is_success(reports),
+                "machine": documents.computer(computer),
+                "locks": locks,
+            }
         )
     else:
         counts = (f"{sum(r.status == status for r in reports)} {status}" for status in _COLOURS)
-        cards = ", ".join(card.name for card in computer.cards)
-        machine = f"{cards} with driver {computer.driver}" if cards else "no NVIDIA card"
+        gpus = ", ".join(gpu.name for gpu in computer.gpus)
+        machine = f"{gpus} with driver {computer.driver}" if gpus else "no NVIDIA GPU"
         console.show(f"Locks: {', '.join(counts)}. Machine: {computer.platform}, {machine}.")
     if all(report.status == "not run" for report in reports):
         console.warn(f"nothing was proved; lock with --platform {computer.platform} to verify here")
@@ -83,9 +85,8 @@ def _show(report: Report) -> None:
         return
     console.show(f"{title} (lock {report.lock_sha256[:12]})" + " under Wine" * report.wine)
     for step in report.steps:
-        console.show(
-            f"  {step.name:<9}  {step.detail}", f"  {step.status:<7}", _COLOURS[step.status]
-        )
+        status, colour = f"  {step.status:<7}", _COLOURS[step.status]
+        console.show(f"  {step.name:<9}  {step.detail}", status, colour)
         if step.status == "failed":
             for line in step.output[-12:]:
                 console.show(f"{_INDENT}| {line}")

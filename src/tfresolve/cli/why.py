@@ -1,13 +1,13 @@
 """`tfresolve why`."""
 
-from dataclasses import asdict
+from pathlib import Path
 
 import click
 
-from tfresolve.cli import completion, console, options
+from tfresolve.cli import completion, console, documents, options
 from tfresolve.host import detect
-from tfresolve.lock import folder, lockfile
-from tfresolve.lock.reasons import reasons_for
+from tfresolve.lock.why import reasons_for
+from tfresolve.workflows.on_disk import LockOnDisk
 
 
 @click.command("why")
@@ -16,10 +16,11 @@ from tfresolve.lock.reasons import reasons_for
 @options.as_json
 def command(package: str, lock: str | None, as_json: bool) -> None:
     """Say who needs a package, and why this version and no newer."""
-    chosen = lockfile.read(folder.find_single(lock, detect.platform_name()) / lockfile.FILE_NAME)
+    chosen = LockOnDisk.find_one(lock, detect.platform_name(), Path()).lock
     found = reasons_for(package, chosen)
     if as_json:
-        console.show_json({"packages": [asdict(reasons) for reasons in found]})
+        keys = "name version manager needed_by held_by"
+        console.show_json({"packages": [documents.pick(reasons, keys) for reasons in found]})
         return
     for reasons in found:
         console.show(f"{reasons.name} {reasons.version}, from {reasons.manager}, in {chosen.label}")

@@ -1,1 +1,1 @@
-"""What a machine can run, and why its TensorFlow does or doesn't see the GPU."""
+"""What a machine can run, and why its framework does or doesn't see the GPU."""

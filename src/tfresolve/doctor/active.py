@@ -1,11 +1,12 @@
-"""Whether the TensorFlow of some Python sees a GPU, and if not, why."""
+"""Find out whether the framework in some Python sees a GPU, and if not, why."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
 from tfresolve.install.interpreter import Interpreter
-from tfresolve.knowledge import stacks
+from tfresolve.knowledge.frameworks import Framework
 from tfresolve.knowledge.messages import Finding, diagnose
 from tfresolve.model.machine import Computer
 from tfresolve.verify.prober import probe
@@ -16,48 +17,47 @@ _TIME_LIMIT = 300
 @dataclass(frozen=True)
 class Active:
     python: str
-    tensorflow: str | None = None
+    release: str | None = None
     gpus: int = 0
     problem: str = ""
     """Why it sees no GPU."""
     findings: tuple[Finding, ...] = ()
 
 
-def examine(interpreter: Interpreter, computer: Computer) -> Active:
+def examine(interpreter: Interpreter, computer: Computer, framework: Framework) -> Active:
     python = str(interpreter.python)
-    outcome = probe(interpreter, "survey", _TIME_LIMIT)
+    outcome = probe(interpreter, framework.name, "survey", _TIME_LIMIT)
     findings = tuple(f for f in diagnose([*outcome.output, outcome.failure]) if not f.harmless)
     if outcome.failure:
-        return Active(
-            python, problem=f"TensorFlow fails there: {outcome.failure}", findings=findings
-        )
+        problem = f"{framework.title} fails there: {outcome.failure}"
+        return Active(python, problem=problem, findings=findings)
     if outcome.result is None:
-        return Active(python, problem="it has no TensorFlow")
+        return Active(python, problem=f"it has no {framework.title}")
     seen = outcome.result
     if seen["gpus"]:
         return Active(python, seen["version"], seen["gpus"])
-    problem = _why_not(seen["version"], seen["cuda"], seen["distributions"], computer)
-    relevant = findings if seen["cuda"] and computer.cards else ()
+    problem = _why_no_gpu(seen, computer, framework)
+    relevant = findings if seen["cuda"] and computer.gpus else ()
     return Active(python, seen["version"], 0, problem, relevant)
 
 
-def _why_not(version: str, has_cuda: bool, distributions: list[str], computer: Computer) -> str:
-    """The silent ways, which leave no message to read."""
-    if not computer.cards:
-        return computer.driver_fault or "this machine shows no NVIDIA card"
-    if has_cuda:
+def _why_no_gpu(seen: dict[str, Any], computer: Computer, framework: Framework) -> str:
+    """Explain the failures that leave no message in the log."""
+    if not computer.gpus:
+        return computer.driver_fault or "this machine shows no NVIDIA GPU"
+    if seen["cuda"]:
         return "it can't load its CUDA libraries, or the driver doesn't fit them"
-    facts = stacks.platform_facts(computer.platform)
-    if facts.gpu_limit and not _has_cuda_build(version, computer.platform):
+    facts = framework.facts_for(computer.platform)
+    if facts.gpu_limit and not _has_cuda_build(framework, seen["version"], computer.platform):
         return f"{facts.gpu_limit}; {facts.alternative}"
-    family = sorted(set(distributions).intersection(stacks.names().all))
+    family = sorted(set(seen["distributions"]).intersection(framework.distributions))
     if len(family) > 1:
         return f"{' and '.join(family)} are both installed, and the CPU build overwrote the other"
-    return "this build of TensorFlow is for the CPU only"
+    return f"this build of {framework.title} is for the CPU only"
 
 
-def _has_cuda_build(version: str, platform: str) -> bool:
+def _has_cuda_build(framework: Framework, version: str, platform: str) -> bool:
     try:
-        return stacks.series_of(Version(version)).cuda_build(platform, Version(version)) is not None
+        return framework.cuda_build(platform, Version(version)) is not None
     except InvalidVersion:
         return True

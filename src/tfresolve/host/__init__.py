@@ -1,1 +1,1 @@
-"""This machine: its cards, its folders, and its settings for pip and conda."""
+"""Detects this machine's hardware and folders, and the user's settings for pip and conda."""

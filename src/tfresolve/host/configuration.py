@@ -1,4 +1,4 @@
-"""The settings that users already have for pip and conda."""
+"""Reads the settings that the user already has for pip and conda."""
 
 import configparser
 import os
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tfresolve.errors import InputError
-from tfresolve.inputs.text import read_text
+from tfresolve.parsers.text import read_text
 
-_IGNORE = "correct it, or pass --no-config"
+_HINT = "correct it, or pass --no-config"
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,12 @@ class Setting:
 
 
 def values(settings: Mapping[str, Setting]) -> dict[str, Any]:
+    """Return the settings' values without their origins."""
     return {name: setting.value for name, setting in settings.items()}
 
 
 def pip_settings() -> dict[str, Setting]:
-    """By pip's option names. Later wins: each file in turn, [install] over [global], variables."""
+    """Return pip's settings by option name. Variables override [install], and that [global]."""
     sections: dict[str, dict[str, Setting]] = {"global": {}, "install": {}}
     for path in filter(Path.is_file, _pip_files()):
         parser = configparser.RawConfigParser(strict=False)
@@ -33,7 +34,7 @@ def pip_settings() -> dict[str, Setting]:
             parser.read_string(read_text(path))
         except configparser.Error as error:
             details = str(error).splitlines()[:1]
-            raise InputError(f"can't read pip's {path}", details=details, hint=_IGNORE) from None
+            raise InputError(f"can't read pip's {path}", details=details, hint=_HINT) from None
         for name in filter(parser.has_section, sections):
             entries = parser[name].items()
             sections[name] |= {k.replace("_", "-"): Setting(v, str(path)) for k, v in entries if v}
@@ -46,7 +47,7 @@ def pip_settings() -> dict[str, Setting]:
 
 
 def misplaced_pip_files() -> list[Path]:
-    """Where guides have people put them, and pip never looks."""
+    """Return the pip settings files that lie where guides suggest, but pip never looks."""
     home = Path.home()
     local = Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local")
     folders = (local / "pip", home, home / "pip", home / ".pip", home / ".config/pip")
@@ -80,7 +81,7 @@ def _pip_files() -> Iterator[Path]:
 
 
 def condarc() -> dict[str, Setting]:
-    """The keys that say where channels and environments are. Later files win."""
+    """Return conda's settings for channels, the network and environments. Later files win."""
     home = Path.home()
     files = [Path("/etc/conda/.condarc"), home / ".config/conda/.condarc", home / ".conda/.condarc"]
     files += [home / ".condarc", *map(Path, filter(None, [os.environ.get("CONDARC")]))]
@@ -99,7 +100,7 @@ def condarc() -> dict[str, Setting]:
                 if isinstance(v, shapes.get(k, ()))
             }
         except (yaml.YAMLError, AttributeError):
-            raise InputError(f"conda's {path} isn't valid YAML", hint=_IGNORE) from None
+            raise InputError(f"conda's {path} isn't valid YAML", hint=_HINT) from None
     if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
         merged["channel_alias"] = Setting(alias, "CONDA_CHANNEL_ALIAS")
     return merged

@@ -1,4 +1,4 @@
-"""Reading this machine: its platform, cards, driver, C library and processor."""
+"""Detects this machine's platform, GPUs, driver, C library and processor."""
 
 import ctypes
 import os
@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from tfresolve.knowledge import gpus
-from tfresolve.model.machine import Card, Computer
+from tfresolve.model.machine import Computer, Gpu
 
 _WINDOWS_AVX = 39
 _SYSTEMS = {"Linux": "linux", "Darwin": "osx", "Windows": "win"}
 
 
 def platform_name() -> str:
-    """As conda would say it, also for a platform that tfresolve doesn't know."""
+    """Return conda's name for this platform, even if tfresolve doesn't support it."""
     machine = platform.machine().lower()
     system = _SYSTEMS.get(platform.system(), platform.system().lower())
     return f"{system}-{'64' if machine in ('x86_64', 'amd64') else machine}"
@@ -27,10 +27,11 @@ def platform_name() -> str:
 
 @cache
 def this_computer() -> Computer:
-    found, driver, fault = _nvidia()
+    """Return this machine's hardware, which is detected once in a process."""
+    found, driver, fault = _query_nvml()
     return Computer(
         platform=platform_name(),
-        cards=found,
+        gpus=found,
         driver=driver,
         driver_fault=fault,
         glibc=_glibc(),
@@ -39,7 +40,8 @@ def this_computer() -> Computer:
     )
 
 
-def _nvidia() -> tuple[tuple[Card, ...], str, str]:
+def _query_nvml() -> tuple[tuple[Gpu, ...], str, str]:
+    """Return the visible GPUs, the driver's version, and the error if the driver is broken."""
     import pynvml
 
     try:
@@ -47,7 +49,9 @@ def _nvidia() -> tuple[tuple[Card, ...], str, str]:
         driver = re.match(r"\d+(\.\d+)*", pynvml.nvmlSystemGetDriverVersion())
         handles = list(map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())))
         visible = [
-            _card(pynvml, h) for index, h in enumerate(handles) if _is_visible(pynvml, index, h)
+            _describe_gpu(pynvml, h)
+            for index, h in enumerate(handles)
+            if _is_visible(pynvml, index, h)
         ]
         pynvml.nvmlShutdown()
     except pynvml.NVMLError as error:
@@ -56,17 +60,17 @@ def _nvidia() -> tuple[tuple[Card, ...], str, str]:
     return tuple(visible), driver[0] if driver else "", ""
 
 
-def _card(pynvml: Any, handle: object) -> Card:
+def _describe_gpu(pynvml: Any, handle: object) -> Gpu:
     name = pynvml.nvmlDeviceGetName(handle)
     try:
         major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(handle)
     except pynvml.NVMLError:  # Drivers before 384 can't say.
-        return Card(name, (gpus.find(name) or ("", ""))[1])
-    return Card(name, f"{major}.{minor}")
+        return Gpu(name, (gpus.find(name) or ("", ""))[1])
+    return Gpu(name, f"{major}.{minor}")
 
 
 def _is_visible(pynvml: Any, index: int, handle: object) -> bool:
-    """By NVML's numbering, which is CUDA's where the cards are alike or in bus order."""
+    """Return whether CUDA_VISIBLE_DEVICES lists a GPU, assuming that CUDA numbers them as NVML."""
     chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
     if chosen is None or "MIG-" in chosen:
         return True
@@ -78,14 +82,12 @@ def _is_visible(pynvml: Any, index: int, handle: object) -> bool:
 
 
 def _glibc() -> str:
-    with suppress(AttributeError, OSError, ValueError):
-        if match := re.match(r"glibc (\d+\.\d+)", os.confstr("CS_GNU_LIBC_VERSION") or ""):
-            return match[1]
-    return ""
+    library, version = platform.libc_ver() if sys.platform == "linux" else ("", "")
+    return ".".join(version.split(".")[:2]) if library == "glibc" else ""
 
 
 def _has_avx() -> bool:
-    """True where it can't be told, and on ARM, whose wheels don't ask."""
+    """Return whether the processor has AVX. It is True if unknown, and on ARM, which needs none."""
     if not platform_name().endswith("-64"):
         return True
     if sys.platform == "win32":

@@ -1,4 +1,4 @@
-"""Where the cache, environments and kernels go on this machine."""
+"""Chooses the folders for the cache, environments and Jupyter kernels on this machine."""
 
 import os
 import platform
@@ -7,33 +7,34 @@ from pathlib import Path
 import platformdirs
 
 from tfresolve.errors import InputError
-from tfresolve.files import is_plain_name
+from tfresolve.files import digest, is_plain_name
 from tfresolve.host import configuration
-from tfresolve.lock.model import Lock
-from tfresolve.sources.cache import Cache, digest
 
 
 def cache_dir() -> Path:
-    folder = os.environ.get("TFRESOLVE_CACHE_DIR") or platformdirs.user_cache_dir(
-        "tfresolve", False
-    )
-    return Path(folder).expanduser().resolve()
+    usual = platformdirs.user_cache_dir("tfresolve", False)
+    return Path(os.environ.get("TFRESOLVE_CACHE_DIR") or usual).expanduser().resolve()
 
 
-def own_prefix(lock: Lock, folder: Path) -> Path:
-    """One for each lock folder, so that installing again finds it and applies the difference."""
-    return Cache(cache_dir()).environments / f"{lock.name[:40]}-{digest(str(folder.resolve()))[:8]}"
+def environments_dir() -> Path:
+    """Return the folder of the environments for which the user chose no place."""
+    return cache_dir() / "envs"
+
+
+def own_prefix(name: str, folder: Path) -> Path:
+    """Return a lock folder's default prefix. It never changes, so installing again updates it."""
+    return environments_dir() / f"{name[:40]}-{digest(str(folder.resolve()))[:8]}"
 
 
 def project_name(lock_folder: Path) -> str:
-    """That of the repository, or else of the folder that holds `lockfiles`."""
+    """Return the name of the lock's repository, or else of the folder that holds `lockfiles`."""
     parents = lock_folder.resolve().parents
     repository = next((parent for parent in parents if (parent / ".git").exists()), None)
     return (repository or parents[:3][-1]).name
 
 
 def jupyter_data() -> Path:
-    """Where Jupyter looks for the user's own kernels."""
+    """Return the folder in which Jupyter looks for the user's own kernels."""
     if folder := os.environ.get("JUPYTER_DATA_DIR"):
         return Path(folder)
     if platform.system() == "Darwin":
@@ -42,7 +43,7 @@ def jupyter_data() -> Path:
 
 
 def named_prefix(name: str) -> Path:
-    """Where `conda activate NAME` will look, whether or not conda is here yet."""
+    """Return the prefix that `conda activate NAME` will find, even if conda is installed later."""
     if not is_plain_name(name) or name in ("base", "root"):
         raise InputError(
             f"{name!r} can't name a conda environment",
@@ -54,12 +55,9 @@ def named_prefix(name: str) -> Path:
         Path(os.path.expandvars(folder)).expanduser()
         for folder in (*listed, *configuration.values(configuration.condarc()).get("envs_dirs", ()))
     ]
-    roots = [
-        Path(os.environ[key]).parents[1]
-        for key in ["CONDA_EXE"]
-        if len(os.environ.get(key, "")) > 2
-    ]
-    roots += [Path(os.environ[key]) for key in ["MAMBA_ROOT_PREFIX"] if os.environ.get(key)]
+    conda, mamba = os.environ.get("CONDA_EXE", ""), os.environ.get("MAMBA_ROOT_PREFIX")
+    roots = [Path(conda).parents[1]] if len(conda) > 2 else []
+    roots += [Path(mamba)] if mamba else []
     own = Path.home() / ".conda/envs"
     # One of that name that conda would find first must not be shadowed in silence.
     searched = [*chosen, *(root / "envs" for root in roots), own]

@@ -1,4 +1,4 @@
-"""The network options, and the `Settings` that they give together with the user's own."""
+"""Combines the network options with the user's settings for pip and conda."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,15 +8,15 @@ from typing import Any
 
 from tfresolve.errors import InputError
 from tfresolve.host import configuration, folders
-from tfresolve.inputs import options
 from tfresolve.knowledge.mirrors import Mirror, named_mirrors
 from tfresolve.model.request import DEFAULT_CHANNEL
 from tfresolve.model.settings import Settings
+from tfresolve.model.urls import checked_url
 
 
 @dataclass(frozen=True)
 class Network:
-    """As the options of those names. Left empty, pip's and conda's settings decide."""
+    """Holds the network options. Where one is left empty, pip's and conda's settings decide."""
 
     mirror: str = ""
     index_url: str = ""
@@ -27,40 +27,39 @@ class Network:
 
     def settings(
         self,
-        files_index: str = "",
-        logins: Sequence[str] = (),
-        trusted: Sequence[str] = (),
+        index_in_files: str = "",
+        credential_urls: Sequence[str] = (),
+        trusted_hosts: Sequence[str] = (),
         bundles: Sequence[Path] = (),
     ) -> Settings:
-        """A flag beats an input file, which beats the user's settings."""
+        """Return the settings: an option overrides an input file, which overrides the user's."""
         pip, conda = self._pip, self._conda
-        index_url = self.index_url or self._mirror.pypi or files_index or pip.get("index-url", "")
-        verify = str(conda.get("ssl_verify", "true"))
-        variables = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"))
-        condas_bundle = verify if verify.lower() not in ("true", "false", "truststore") else ""
-        ca_bundle = next(filter(None, (pip.get("cert"), condas_bundle, *variables)), "")
-        _tell_rattler(ca_bundle, pip.get("proxy", ""), conda.get("proxy_servers", {}))
-        # Addresses in the user's settings bring no package, but may hold a lock's passwords.
+        index_url = self.index_url or self._mirror.pypi or index_in_files
+        # pip's extra indexes are never searched, but may hold the credentials for a lock's URLs.
         known = f"{pip.get('extra-index-url', '')} {os.environ.get('TFRESOLVE_LOGINS', '')}".split()
+        trusted_by_pip = pip.get("trusted-host", "").split()
         return Settings(
             cache_dir=folders.cache_dir(),
             offline=self.offline,
-            index_url=options.address("--index-url", index_url),
-            channel_alias=options.address("conda's channel_alias", conda.get("channel_alias", "")),
+            index_url=checked_url("--index-url", index_url or pip.get("index-url", "")),
+            channel_alias=checked_url("conda's channel_alias", conda.get("channel_alias", "")),
             channel_urls=self._channel_urls(conda),
-            logins=tuple(url.rstrip("/") for url in (*known, *logins)),
-            ca_bundle=os.environ["SSL_CERT_FILE"] if ca_bundle else "",
-            trusted_hosts=(*self.trusted_host, *trusted, *pip.get("trusted-host", "").split()),
+            credential_urls=tuple(url.rstrip("/") for url in (*known, *credential_urls)),
+            ca_bundle=_ca_bundle(pip, conda),
+            proxies=_proxies(pip, conda),
+            trusted_hosts=(*self.trusted_host, *trusted_hosts, *trusted_by_pip),
             timeout=_seconds(pip.get("timeout") or pip.get("default-timeout")),
             bundles=tuple(folder.resolve() for folder in bundles),
         )
 
     @property
     def ignores_extra_indexes(self) -> bool:
+        """Return whether pip's settings name extra indexes, which tfresolve doesn't search."""
         return bool(self._pip.get("extra-index-url"))
 
     @property
     def notes(self) -> list[str]:
+        """Return a note for the user if the named mirror has no copy of conda-forge."""
         if not self.mirror or "://" in self.mirror:
             return []
         conda = self._conda
@@ -80,12 +79,12 @@ class Network:
     @property
     def _mirror(self) -> Mirror:
         if not self.mirror or "://" in self.mirror:
-            return Mirror(options.address("--mirror", self.mirror))
+            return Mirror(checked_url("--mirror", self.mirror))
         known = named_mirrors()
         if self.mirror.lower() not in known:
             raise InputError(
                 f"there is no mirror called {self.mirror}",
-                hint=f"choose from {', '.join(known)}, or give its address",
+                hint=f"choose from {', '.join(known)}, or give its URL",
             )
         return known[self.mirror.lower()]
 
@@ -95,21 +94,27 @@ class Network:
         for url in map(str, conda.get("default_channels", ())):
             urls["/".join(url.rstrip("/").split("/")[-2:])] = url
         if mirror := self.conda_mirror or self._mirror.conda:
-            urls[DEFAULT_CHANNEL] = options.address("--conda-mirror", mirror)
+            urls[DEFAULT_CHANNEL] = checked_url("--conda-mirror", mirror)
         return urls
 
 
-USERS_OWN = Network()
+DEFAULT_NETWORK = Network()
 
 
-def _tell_rattler(ca_bundle: str, pips_proxy: str, condas_proxies: Mapping[str, Any]) -> None:
-    """py-rattler reads only variables, and requests honours the same ones."""
-    if ca_bundle:
-        os.environ["SSL_CERT_FILE"] = str(Path(ca_bundle).expanduser())
-    for scheme in ("http", "https"):
-        if proxy := pips_proxy or condas_proxies.get(scheme):
-            address = proxy if "://" in proxy else f"http://{proxy}"
-            os.environ.update({f"{scheme}_proxy": address, f"{scheme.upper()}_PROXY": address})
+def _ca_bundle(pip: Mapping[str, str], conda: Mapping[str, Any]) -> str:
+    verify = str(conda.get("ssl_verify", "true"))
+    from_conda = verify if verify.lower() not in ("true", "false", "truststore") else ""
+    variables = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"))
+    path = next(filter(None, (pip.get("cert"), from_conda, *variables)), "")
+    return str(Path(path).expanduser()) if path else ""
+
+
+def _proxies(pip: Mapping[str, str], conda: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        scheme: proxy if "://" in proxy else f"http://{proxy}"
+        for scheme in ("http", "https")
+        if (proxy := pip.get("proxy") or conda.get("proxy_servers", {}).get(scheme))
+    }
 
 
 def _seconds(text: str | None) -> float:

@@ -1,1 +1,1 @@
-"""From files and flags to a `Request`."""
+"""Make a `Request` from options and input files. `gather.gather` is the way in."""

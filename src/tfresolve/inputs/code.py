@@ -1,4 +1,4 @@
-"""Dating a repository by the TensorFlow names that its code uses.
+"""Date a repository by the framework's names that its code uses.
 
 Regular expressions and not `ast`: much of that code is Python 2, or has notebook magics in it.
 """
@@ -8,13 +8,14 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 from packaging.version import Version
 
-from tfresolve.inputs.text import decode, label
-from tfresolve.knowledge import apis
+from tfresolve.inputs.files import InputFile
+from tfresolve.knowledge.frameworks import Framework
+from tfresolve.parsers.text import decode
 
 MOST_FILES = 3000
 MOST_FOLDERS = 3000
@@ -40,14 +41,33 @@ class Clue:
     name: str
 
 
-def clues(folder: Path) -> list[Clue]:
-    """The first use of each name that a later TensorFlow lacks; the oldest names first."""
+class _RemovedNames:
+    def __init__(self, framework: Framework) -> None:
+        groups = framework.removed_names.gone_in.items()
+        self._gone_in = {name: Version(series) for series, names in groups for name in names}
+        self.modules = {name.partition(".")[0] for name in self._gone_in}
+
+    def first_without(self, dotted_name: str) -> Version | None:
+        prefixes = accumulate(dotted_name.split("."), "{}.{}".format)
+        return min(filter(None, map(self._gone_in.get, prefixes)), default=None)
+
+
+def clues(folder: Path, root: Path, framework: Framework) -> list[Clue]:
+    """Return the first use of each name that a later release lacks, the oldest names first."""
+    apis = _RemovedNames(framework)
     found: dict[str, Clue] = {}
     for path in islice(_sources(folder), MOST_FILES):
-        for source, places in _code_in(path):
-            for line, name in sorted(_names_used(source)):
+        for source, places in _code_in(path, apis):
+            for line, name in sorted(_names_used(source, apis)):
                 if gone_in := apis.first_without(name):
-                    found.setdefault(name, Clue(gone_in, f"{label(path)}:{places[line]}", name))
+                    found.setdefault(
+                        name,
+                        Clue(
+                            gone_in,
+                            f"{InputFile(root, path.absolute()).label}:{places[line]}",
+                            name,
+                        ),
+                    )
     return sorted(found.values(), key=lambda clue: clue.gone_in)
 
 
@@ -58,18 +78,16 @@ def _sources(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _SKIPPED)
-        yield from (
-            Path(parent, name) for name in sorted(files) if name.endswith((".py", ".ipynb"))
-        )
+        yield from (Path(parent, f) for f in sorted(files) if f.endswith((".py", ".ipynb")))
 
 
-def _code_in(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """Its code, and what to call each line of it. Nothing for a file that can't matter."""
+def _code_in(path: Path, apis: _RemovedNames) -> Iterator[tuple[str, list[str]]]:
+    """Yield a file's code and a label for each line, unless the file can't matter."""
     try:
         if not path.is_file() or path.stat().st_size > LARGEST.get(path.suffix, 0):
             return
         text = decode(path.read_bytes())
-        if not any(module in text for module in apis.root_modules()):
+        if not any(module in text for module in apis.modules):
             return
         if path.suffix == ".py":
             yield text, [str(number + 1) for number in range(text.count("\n") + 1)]
@@ -89,17 +107,15 @@ def _code_in(path: Path) -> Iterator[tuple[str, list[str]]]:
     yield "\n".join(line for line, _ in lines), [place for _, place in lines]
 
 
-def _names_used(source: str) -> Iterator[tuple[int, str]]:
-    """Each with its line, counted from 0, and with aliases spelled out."""
+def _names_used(source: str, apis: _RemovedNames) -> Iterator[tuple[int, str]]:
+    """Yield each removed name, with aliases resolved, and its line counted from 0."""
     code = _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), source)
     uses: list[tuple[int, str]] = []
     aliases: dict[str, str] = {}
 
     def bind(alias: str, full: str) -> None:
         # Code that falls back on compat.v1 runs with both, whichever import comes first.
-        if full.partition(".")[0] in apis.root_modules() and ".compat." not in aliases.get(
-            alias, ""
-        ):
+        if full.partition(".")[0] in apis.modules and ".compat." not in aliases.get(alias, ""):
             aliases[alias] = full
 
     for match in _IMPORT.finditer(code):
@@ -121,16 +137,14 @@ def _names_used(source: str) -> Iterator[tuple[int, str]]:
 
 
 def _guarded_lines(lines: list[str]) -> Iterator[int]:
-    """Code that asks for the version, or tries an import, is written for several releases."""
+    """Yield the lines under a test of the version or a `try`: they serve several releases."""
     guards: list[tuple[int, bool]] = []
     for number, line in enumerate(lines):
         if not (text := line.lstrip()):
             continue
         indent = len(line) - len(text)
         goes_on = text.startswith(("else", "elif", "except"))
-        guards = [
-            guard for guard in guards if guard[0] < indent or (guard[0] == indent and goes_on)
-        ]
+        guards = [g for g in guards if g[0] < indent or (g[0] == indent and goes_on)]
         if text.startswith("try") or _VERSION_TEST.match(text):
             guards.append((indent, text.startswith("try")))
         if any("import" in text.split() or not imports_only for _, imports_only in guards):

@@ -1,30 +1,28 @@
-"""Merging input files, and what the code tells, into the request that the flags began."""
+"""Merge the options, the input files and what the code shows into one request."""
 
 import datetime
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 
 from tfresolve.files import is_plain_name
-from tfresolve.inputs import cleanup, code, meaning, options, reading
-from tfresolve.inputs.declared import Build, Declared, conda_spec
-from tfresolve.inputs.job import Job
-from tfresolve.inputs.text import label
-from tfresolve.knowledge import stacks
-from tfresolve.model import matchspec
-from tfresolve.model.request import DEFAULT_CHANNEL, Input, Request, Spec
-from tfresolve.model.urls import recordable, without_secrets
-from tfresolve.model.versions import ANY, has_ceiling, overlap
+from tfresolve.inputs import code, digest, values
+from tfresolve.inputs.config import LockConfig
+from tfresolve.inputs.normalize import normalize
+from tfresolve.inputs.parsed import Build, ParsedInputs, conda_spec
+from tfresolve.inputs.readers import formats
+from tfresolve.knowledge import frameworks
+from tfresolve.model.request import DEFAULT_CHANNEL, Input, Options, Request
+from tfresolve.model.specs import CondaSpec, PipSpec, Spec, Strength
+from tfresolve.model.urls import checked_url, recordable, without_secrets
+from tfresolve.model.versions import has_upper_bound, overlap
 
 OLD_FILE = datetime.timedelta(days=2 * 365)
 
-_ANACONDAS = ("defaults", "anaconda")
+_ANACONDA_CHANNELS = ("defaults", "anaconda")
 
 
 @dataclass(frozen=True)
@@ -33,133 +31,131 @@ class Gathered:
 
     request: Request
     input: Input | None = None
-    """Its paths start at the working folder."""
+    """Its paths start at the project's folder."""
     notes: tuple[str, ...] = ()
     index_url: str = field(default="", repr=False)
-    """One that a file names. It stands in for PyPI, so it is no part of the request."""
+    """An index that a file names. It stands in for PyPI, so it is no part of the request."""
     logins: tuple[str, ...] = field(default=(), repr=False)
-    """The request's sources as they were written, credentials included."""
+    """The URLs of the request's sources as they were written, credentials included."""
     trusted_hosts: tuple[str, ...] = ()
     allow_build: bool = False
 
 
 def gather(
-    job: Job,
+    config: LockConfig,
     platforms: tuple[str, ...],
     build: Build | None = None,
     environ: Mapping[str, str] | None = None,
 ) -> Gathered:
-    """`platforms` serve where the job names none."""
-    files = list(map(Path, job.flags.files))
-    flags = replace(
-        job.flags,
-        platforms=job.flags.platforms or platforms,
-        as_of=options.date(job.flags.as_of, files),
+    """Read a configuration's files and make its request. `platforms` serve if it names none."""
+    options = replace(
+        config.options,
+        platforms=config.options.platforms or platforms,
+        as_of=values.as_of_date(config.options.as_of, [file.location for file in config.files]),
     )
-    declared = reading.read(flags, build, environ)
-    says = meaning.statements(job, declared)
-    cleanup.clean(declared, flags.platforms)
-    dated = list(_dated_by_code(flags, declared, files))
-    channels = _channels(flags, declared)
-    indexes = [*flags.extra_indexes, *declared.extra_indexes]
-    indexes = [options.address("--extra-index-url", url).rstrip("/") for url in indexes]
-    links = [options.link(place) for place in (*flags.find_links, *declared.find_links)]
-    request = replace(
-        flags,
-        name=flags.name or _folder_name(declared.name),
-        pip=tuple(dict.fromkeys([*declared.pip, *dated])),
-        conda=tuple(declared.conda),
-        constraints=tuple(declared.constraints),
-        jupyter=flags.jupyter or declared.jupyter,
-        channels=tuple(dict.fromkeys(without_secrets(options.channel(c)) for c in channels)),
+    parsed = formats.read(config, build, environ)
+    says = digest.statements(config, parsed)
+    normalize(parsed, options.platforms)
+    inferred = list(_inferred_from_code(config, parsed))
+    channels = _channels(options, parsed)
+    indexes = [*options.extra_indexes, *parsed.extra_indexes]
+    indexes = [checked_url("--extra-index-url", url).rstrip("/") for url in indexes]
+    links = [values.find_links(p, config.root) for p in (*options.find_links, *parsed.find_links)]
+    request = Request().with_options(
+        options,
+        name=options.name or _as_folder_name(parsed.name),
+        pip=tuple(dict.fromkeys([*parsed.pip, *inferred])),
+        conda=tuple(parsed.conda),
+        constraints=tuple(parsed.constraints),
+        jupyter=options.jupyter or parsed.jupyter,
+        channels=tuple(dict.fromkeys(without_secrets(values.channel(c)) for c in channels)),
         extra_indexes=tuple(dict.fromkeys(map(without_secrets, indexes))),
         find_links=tuple(dict.fromkeys(map(without_secrets, links))),
-        variables=tuple(declared.variables),
-        files=tuple(map(label, files)),
-        changes=tuple(dict.fromkeys(declared.changes)),
+        variables=tuple(parsed.variables),
+        files=tuple(file.label for file in config.files),
+        changes=tuple(dict.fromkeys(parsed.changes)),
     )
-    sources = (*channels, *indexes, *links, *declared.logins)
+    sources = (*channels, *indexes, *links, *parsed.credential_urls)
     return Gathered(
         request,
-        Input(_as_recorded(job, flags), tuple(sorted([*says, *meaning.of_code(dated)]))),
-        (*declared.notes, *_age_notes(request, files)),
-        options.address("--index-url", declared.index_url),
+        Input(_as_recorded(config, options), tuple(sorted([*says, *digest.of_code(inferred)]))),
+        (*parsed.notes, *_age_notes(request, config)),
+        checked_url("--index-url", parsed.index_url),
         tuple(source.rstrip("/") for source in sources if "://" in source),
-        tuple(declared.trusted_hosts),
+        tuple(parsed.trusted_hosts),
         allow_build=build is not None,
     )
 
 
-def _as_recorded(job: Job, flags: Request) -> Request:
-    """The typed flags without their logins, and with what they left to this machine or this day."""
-    typed = job.typed
+def _as_recorded(config: LockConfig, completed: Options) -> Options:
+    """Return the typed options without credentials, and with the platform and date they implied."""
+    typed, links = config.typed, config.typed.find_links
     return replace(
         typed,
-        platforms=typed.platforms if job.table else flags.platforms,
-        as_of=typed.as_of and flags.as_of,
+        platforms=typed.platforms if config.from_table else completed.platforms,
+        as_of=typed.as_of and completed.as_of,
         pip=tuple(Spec(recordable(spec.text)) for spec in typed.pip),
-        conda=tuple(conda_spec(spec.text) for spec in typed.conda),
+        conda=tuple(Spec(conda_spec(spec.text).text) for spec in typed.conda),
         channels=tuple(map(without_secrets, typed.channels)),
         extra_indexes=tuple(map(without_secrets, typed.extra_indexes)),
-        find_links=tuple(without_secrets(options.link(place)) for place in typed.find_links),
+        find_links=tuple(without_secrets(values.find_links(place, config.root)) for place in links),
     )
 
 
-def _channels(flags: Request, declared: Declared) -> list[str]:
+def _channels(options: Options, parsed: ParsedInputs) -> list[str]:
     # Anaconda's terms are the user's to accept, which a file written by someone else can't do.
-    barred = () if "defaults" in flags.channels else _ANACONDAS
-    named = [channel for channel in declared.channels if channel != "nodefaults"]
-    closed = flags.channels or (named and "nodefaults" in declared.channels)
-    named += [] if closed else [DEFAULT_CHANNEL]
-    for position, spec in enumerate(declared.conda):
-        if channel := matchspec.parse(spec.text).channel:
+    barred = () if "defaults" in options.channels else _ANACONDA_CHANNELS
+    named = [channel for channel in parsed.channels if channel != "nodefaults"]
+    is_complete = options.channels or (named and "nodefaults" in parsed.channels)
+    named += [] if is_complete else [DEFAULT_CHANNEL]
+    for position, spec in enumerate(parsed.conda):
+        if channel := spec.match.channel:
             named.append(channel)
-            if channel in _ANACONDAS:
-                declared.conda[position] = replace(spec, text=spec.text.partition("::")[2])
+            if channel in _ANACONDA_CHANNELS:
+                parsed.conda[position] = replace(spec, text=spec.text.partition("::")[2])
     if swapped := [channel for channel in dict.fromkeys(named) if channel in barred]:
-        declared.notes.append(
+        parsed.notes.append(
             f"{DEFAULT_CHANNEL} serves in place of {' and '.join(swapped)}; to use Anaconda's "
             "channels, under their terms, pass --channel defaults"
         )
-    return [*flags.channels, *(DEFAULT_CHANNEL if c in barred else c for c in named)]
+    return [*options.channels, *(DEFAULT_CHANNEL if c in barred else c for c in named)]
 
 
-def _dated_by_code(flags: Request, declared: Declared, files: Sequence[Path]) -> Iterator[Spec]:
-    """Where nothing sets TensorFlow a ceiling, the oldest name in the code does."""
-    requirements = [
-        Requirement(text) for text in (*(s.text for s in declared.pip), *flags.overrides)
-    ]
-    requirements += [Requirement(spec.text) for spec in declared.constraints]
-    asked = [(canonicalize_name(r.name), r.specifier) for r in requirements]
-    parsed = [matchspec.parse(spec.text) for spec in declared.conda]
-    limits = [*asked, *((spec.name, spec.specifier or ANY) for spec in parsed)]
-    on_tensorflow = [specifier for name, specifier in limits if name in stacks.names().all]
-    if any(map(has_ceiling, on_tensorflow)):
+def _inferred_from_code(config: LockConfig, parsed: ParsedInputs) -> Iterator[PipSpec]:
+    """If the framework has no upper bound, take one from the oldest name in the code."""
+    framework, root = frameworks.default(), config.root
+    specs: list[PipSpec | CondaSpec] = [*parsed.pip, *config.options.override_specs]
+    specs += [*parsed.constraints, *parsed.conda]
+    limits = [spec.specifier for spec in specs if spec.name in framework.distributions]
+    if any(map(has_upper_bound, limits)):
         return
-    elsewhere = files and not files[0].resolve().is_relative_to(Path.cwd().resolve())
-    for clue in code.clues(files[0].parent if elsewhere else Path()):
-        ceiling = f"<{clue.gone_in}"
-        if overlap(SpecifierSet(ceiling), *on_tensorflow):
-            origin = f"{clue.origin} uses {re.sub(r'^tensorflow(?=[.])', 'tf', clue.name)}"
-            declared.notes.append(f"{origin}, which needs TensorFlow below {clue.gone_in}")
-            yield Spec(stacks.names().default + ceiling, origin, inferred=True)
-            if clue.name.startswith("keras") and "keras" not in dict(limits):
-                yield Spec("keras", origin, inferred=True)
+    first = next((file.location for file in config.files), root)
+    is_elsewhere = not first.resolve().is_relative_to(root.resolve())
+    for clue in code.clues(first.parent.absolute() if is_elsewhere else root, root, framework):
+        if overlap(SpecifierSet(f"<{clue.gone_in}"), *limits):
+            module, _, rest = clue.name.partition(".")
+            usage = f"{framework.alias}.{rest}" if module == framework.module else clue.name
+            origin = f"{clue.origin} uses {usage}"
+            parsed.notes.append(f"{origin}, which needs {framework.title} below {clue.gone_in}")
+            yield PipSpec(f"{framework.name}<{clue.gone_in}", origin, inferred=True)
+            is_separate = module in framework.removed_names.separate_packages
+            if is_separate and all(spec.name != module for spec in specs):
+                yield PipSpec(module, origin, inferred=True)
             return
 
 
-def _folder_name(name: str) -> str:
-    """An environment's `name:` may hold spaces, or be a whole path."""
+def _as_folder_name(name: str) -> str:
+    """Make a folder's name from an environment's `name:`, which may hold spaces or be a path."""
     last = re.split(r"[/\\]", unicodedata.normalize("NFC", name).rstrip("/\\"))[-1]
     plain = re.sub(r"[^\w.+-]+", "-", last).strip("-.+")
     return plain if is_plain_name(plain) and plain != "null" else ""
 
 
-def _age_notes(request: Request, files: Sequence[Path]) -> Iterator[str]:
-    written = [spec for spec in (*request.pip, *request.conda) if spec.origin and not spec.inferred]
+def _age_notes(request: Request, config: LockConfig) -> Iterator[str]:
+    written = [s for s in (*request.pip, *request.conda) if s.strength is Strength.ADAPTABLE]
     if request.as_of or all(re.search("[=<~]=|<|@|(?<![>!])=[0-9]", s.text) for s in written):
         return
-    date = max(map(options.last_commit_date, files), default="")
+    date = max((values.last_commit_date(file.location) for file in config.files), default="")
     if date and datetime.date.today() - datetime.date.fromisoformat(date) > OLD_FILE:
         yield (
             f"the input was last changed on {date} and leaves packages unpinned; "

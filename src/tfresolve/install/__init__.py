@@ -1,1 +1,1 @@
-"""From a `Lock` to an environment."""
+"""Installs a `Lock` as an environment."""

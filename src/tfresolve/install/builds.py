@@ -1,4 +1,4 @@
-"""Turning an sdist into a wheel, with the environment's Python and the locked build tools."""
+"""Builds an sdist into a wheel, with the environment's Python and the locked build tools."""
 
 import json
 import os
@@ -28,6 +28,7 @@ _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 def wheel_of(
     package: PipPackage, sdist: Path, tools: Sequence[Path], environment: Environment, cache: Cache
 ) -> Path:
+    """Return the wheel for an sdist, building it unless the cache has one."""
     # An extension module is tied to the packages that it was compiled beside.
     beside = sorted(path.name for path in environment.site_packages.glob("numpy-*-info"))
     target = environment.target
@@ -40,10 +41,9 @@ def wheel_of(
     python = environment.interpreter
     python = replace(python, variables={**python.variables, **version})
     with scratch_folder() as scratch:
-        job = {"hook": "build_wheel", "site_packages": python.spelled(environment.site_packages)}
-        _call_backend(
-            unpack(sdist, scratch / "source"), package.name, tools, python, target, scratch, job
-        )
+        job = {"hook": "build_wheel", "site_packages": python.wine_path(environment.site_packages)}
+        source = unpack(sdist, scratch / "source")
+        _call_backend(source, package.name, tools, python, target, scratch, job)
         built = next(scratch.glob("*.whl"))
         with replacing(folder / built.name) as copy:
             shutil.copyfile(built, copy)
@@ -53,6 +53,7 @@ def wheel_of(
 def metadata_of(
     source: Path, name: str, tools: Sequence[Path], python: Interpreter, target: Target
 ) -> bytes:
+    """Run a source folder's build backend, and return the METADATA that it writes."""
     with scratch_folder() as scratch:
         job = {"hook": "prepare_metadata_for_build_wheel", "site_packages": ""}
         _call_backend(source, name, tools, python, target, scratch, job)
@@ -63,6 +64,7 @@ def metadata_of(
 
 
 def build_system(source: Path) -> dict[str, Any]:
+    """Return the `[build-system]` table of a source folder, or an empty one."""
     try:
         text = (source / "pyproject.toml").read_text("utf-8-sig")
         return dict(tomllib.loads(text).get("build-system", {}))
@@ -79,35 +81,35 @@ def _call_backend(
     scratch: Path,
     job: dict[str, Any],
 ) -> None:
-    """What the hook makes lands in `scratch`."""
-    toolbox = Environment(scratch / "tools", target, {})
+    """Run the PEP 517 hook that `job` names, with its output in `scratch`."""
+    tools_prefix = Environment(scratch / "tools", target, {})
     for tool in tools:
-        install_wheel(tool, "", toolbox, python.spelled(python.python))
+        install_wheel(tool, "", tools_prefix, python.wine_path(python.python))
     system = build_system(source)
     job = job | {
         "backend": system.get("build-backend", _LEGACY_BACKEND),
         "backend_path": system.get("backend-path", []),
-        "tools": python.spelled(toolbox.site_packages),
-        "output": python.spelled(scratch),
+        "tools": python.wine_path(tools_prefix.site_packages),
+        "output": python.wine_path(scratch),
     }
     (scratch / "job.json").write_text(json.dumps(job), encoding="ascii")
-    ended = python.run(
-        ["-S", python.spelled(PAYLOAD / "build.py"), python.spelled(scratch / "job.json")],
+    result = python.run(
+        ["-S", python.wine_path(PAYLOAD / "build.py"), python.wine_path(scratch / "job.json")],
         source,
         PYTHONPATH=job["tools"],
-        PATH=f"{toolbox.scripts}{os.pathsep}{python.variables.get('PATH', '')}",
+        PATH=f"{tools_prefix.scripts}{os.pathsep}{python.variables.get('PATH', '')}",
         PIP_NO_INDEX="1",  # setuptools would fetch what isn't locked.
     )
-    if ended.code != 0 or not [*scratch.glob("*.whl"), *scratch.glob("*.dist-info")]:
+    if result.code != 0 or not [*scratch.glob("*.whl"), *scratch.glob("*.dist-info")]:
         raise InstallError(
             f"building {name} failed",
-            details=last_lines(ended.output),
+            details=last_lines(result.output),
             hint="install the compiler or library that it asks for, or lock a version with a wheel",
         )
 
 
 def unpack(sdist: Path, folder: Path) -> Path:
-    """Returns its top folder."""
+    """Unpack an sdist into `folder`, and return the project's top folder."""
     try:
         if sdist.suffix == ".zip":
             with zipfile.ZipFile(sdist) as archive:
@@ -126,7 +128,7 @@ def unpack(sdist: Path, folder: Path) -> Path:
 
 
 def _extract(tar: tarfile.TarFile, folder: Path) -> None:
-    """Links become copies. tarfile's own filters are missing before 3.11.4."""
+    """Extract an archive safely, with links as copies. tarfile has filters only from 3.11.4."""
     for member in tar:
         path = Path(os.path.normpath(folder / member.name))
         if not path.is_relative_to(folder):

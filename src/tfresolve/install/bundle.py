@@ -1,4 +1,4 @@
-"""A folder with all that a lock needs, for a machine with no network."""
+"""Fills a folder with all that a lock needs, for a machine with no network."""
 
 import shlex
 import shutil
@@ -39,9 +39,9 @@ set "PATH=%PREFIX%\\Library\\bin;%PATH%"
 
 
 def fetch(lock: Lock, folder: Path, sources: Sources, progress: Progress) -> list[Path]:
-    """Flat, so that a file downloaded by hand can simply be put there."""
+    """Copy a lock, its files and a script into `folder`: flat, so files can be added by hand."""
 
-    def bring(package: Package) -> Path:
+    def copy_to_folder(package: Package) -> Path:
         cached = sources.fetch(package, partial(progress.download, package.file))
         with replacing(folder / bundle_name(package)) as scratch:
             shutil.copyfile(cached, scratch)
@@ -50,7 +50,7 @@ def fetch(lock: Lock, folder: Path, sources: Sources, progress: Progress) -> lis
     packages: list[Package] = [*lock.conda, *lock.pip, *lock.build_tools]
     pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
     try:
-        files = list(pool.map(bring, {bundle_name(p): p for p in packages}.values()))
+        files = list(pool.map(copy_to_folder, {bundle_name(p): p for p in packages}.values()))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     # Laid out as under `lockfiles`, so that several locks can share the folder.

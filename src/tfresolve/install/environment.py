@@ -1,4 +1,4 @@
-"""A prefix, and how to start programs in it."""
+"""Describes a prefix, and the variables with which programs start in it."""
 
 import json
 import os
@@ -13,12 +13,12 @@ from pathlib import Path
 
 from tfresolve.errors import InstallError
 from tfresolve.files import write_atomically
-from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines, spelled
+from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines, wine_path
 from tfresolve.model.target import Target
 
 _WINDOWS_PATH = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 _STATE = "conda-meta/state"
-_LEAKS = ("PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "VIRTUAL_ENV")
+_PYTHON_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "VIRTUAL_ENV")
 _PRINT_VARIABLES = "import json, os; print(); print(json.dumps(dict(os.environ)))"
 
 
@@ -27,7 +27,7 @@ class Environment:
     prefix: Path
     target: Target
     inherited: Mapping[str, str]
-    """The variables of whoever called."""
+    """The caller's environment variables."""
     wine: str = ""
     """The program that runs a Windows prefix on Linux."""
 
@@ -43,14 +43,14 @@ class Environment:
     def scripts(self) -> Path:
         return self.prefix / ("Scripts" if self.target.platform.windows else "bin")
 
-    def spelled(self, path: Path) -> str:
-        return spelled(path, self.wine)
+    def wine_path(self, path: Path) -> str:
+        return wine_path(path, self.wine)
 
     def variables(self) -> dict[str, str]:
-        """As `conda activate` sets them, with the user's own site-packages shut out."""
+        """Return the variables as `conda activate` sets them, with the user's site-packages off."""
         variables = {k: v for k, v in self.inherited.items() if k != "PYTHONHOME"}
         variables |= {
-            "CONDA_PREFIX": self.spelled(self.prefix),
+            "CONDA_PREFIX": self.wine_path(self.prefix),
             "CONDA_DEFAULT_ENV": self.prefix.name,
             "PYTHONNOUSERSITE": "1",
             # Installing compiled it all, and a prefix in use may be shared or read-only.
@@ -59,14 +59,14 @@ class Environment:
         with suppress(OSError, ValueError, KeyError):
             variables |= json.loads((self.prefix / _STATE).read_bytes())["env_vars"]
         names = _WINDOWS_PATH if self.target.platform.windows else ("bin",)
-        folders = [self.spelled(self.prefix / name) for name in names]
+        folders = [self.wine_path(self.prefix / name) for name in names]
         if self.wine:
             return variables | {"WINEPATH": ";".join(folders)}
         variables["PATH"] = os.pathsep.join([*folders, variables.get("PATH", os.defpath)])
-        return self._after_scripts(variables)
+        return self._run_activation_scripts(variables)
 
     def set_variables(self, variables: Mapping[str, str]) -> None:
-        """Where `conda env config vars` keeps them, so that `conda activate` sets them too."""
+        """Store variables as `conda env config vars` does, so that `conda activate` sets them."""
         if variables:
             write_atomically(self.prefix / _STATE, json.dumps({"env_vars": variables}).encode())
         else:
@@ -74,12 +74,12 @@ class Environment:
 
     @cached_property
     def interpreter(self) -> Interpreter:
-        """Its Python, cut off from the caller's Python settings."""
-        variables = {k: v for k, v in self.variables().items() if k not in _LEAKS}
+        """Return the environment's Python, isolated from the caller's Python settings."""
+        variables = {k: v for k, v in self.variables().items() if k not in _PYTHON_SETTINGS}
         return Interpreter(self.python, variables, self.wine)
 
-    def _after_scripts(self, variables: dict[str, str]) -> dict[str, str]:
-        """Packages' own activation scripts need a shell, so ask one what they set."""
+    def _run_activation_scripts(self, variables: dict[str, str]) -> dict[str, str]:
+        """Run the packages' activation scripts in a shell, and return the resulting variables."""
         windows = self.target.platform.windows
         folder = self.prefix / "etc/conda/activate.d"
         if not any(folder.glob("*.bat" if windows else "*.sh")):

@@ -1,4 +1,4 @@
-"""A Python other than tfresolve's own, and running a script in it."""
+"""Runs scripts in a Python other than tfresolve's own."""
 
 import subprocess
 import threading
@@ -14,11 +14,11 @@ _KEPT_LINES = 1000
 
 
 @dataclass(frozen=True)
-class Ended:
+class ProcessResult:
     code: int | None
-    """None if it ran out of time."""
+    """The exit code, or None if it ran out of time."""
     output: bytes
-    """The end of both streams."""
+    """The last lines of stdout and stderr, together."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,13 @@ class Interpreter:
     wine: str = ""
     """The program that runs a Windows Python on Linux."""
 
-    def spelled(self, path: Path) -> str:
-        return spelled(path, self.wine)
+    def wine_path(self, path: Path) -> str:
+        return wine_path(path, self.wine)
 
     def run(
         self, arguments: Sequence[str], cwd: Path, time_limit: float | None = None, **variables: str
-    ) -> Ended:
+    ) -> ProcessResult:
+        """Run this Python with extra `variables`, killing it after `time_limit` seconds."""
         command = [*filter(None, [self.wine]), str(self.python), *arguments]
         process = subprocess.Popen(
             command,
@@ -57,7 +58,7 @@ class Interpreter:
             process.kill()
             process.wait()
         reader.join(2)
-        return Ended(code, b"".join(lines.copy()))
+        return ProcessResult(code, b"".join(lines.copy()))
 
 
 def _drain(pipe: IO[bytes], lines: deque[bytes]) -> None:
@@ -66,11 +67,12 @@ def _drain(pipe: IO[bytes], lines: deque[bytes]) -> None:
             lines.append(line)
 
 
-def spelled(path: Path, wine: str) -> str:
-    """A path as programs write it that run under `wine`, or without if that is empty."""
+def wine_path(path: Path, wine: str) -> str:
+    """Return a path as programs under Wine write it, or unchanged if `wine` is empty."""
     return "Z:" + str(path).replace("/", "\\") if wine else str(path)
 
 
 def last_lines(output: bytes, count: int = 15) -> list[str]:
+    """Return the last lines of a program's output that aren't blank, shortened for a message."""
     lines = output.decode("utf-8", "replace").splitlines()
     return [line[:400] for line in lines if line.strip()][-count:]

@@ -1,4 +1,4 @@
-"""Telling Jupyter about an environment."""
+"""Registers an environment as a Jupyter kernel."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from tfresolve.lock.model import Lock
 
 
 def register(lock: Lock, environment: Environment, project: str, jupyter_data: Path) -> str:
-    """Returns the name that Jupyter shows. The bare Python will do: it finds its CUDA by itself."""
-    title = f"{project} ({lock.name}, TensorFlow {lock.stack.tensorflow})"
+    """Write the kernel's spec, and return its title. Its Python finds CUDA with no activation."""
+    title = f"{project} ({lock.name}, {lock.framework.title} {lock.stack.release})"
     spec = {
         "argv": [str(environment.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"],
         "display_name": title,
@@ -19,7 +19,6 @@ def register(lock: Lock, environment: Environment, project: str, jupyter_data: P
         "env": {"PYTHONNOUSERSITE": "1"},
     }
     name = re.sub(r"[^a-z0-9._]+", "-", f"{project}-{lock.name}".lower()).strip("-.") or "tfresolve"
-    write_atomically(
-        jupyter_data / "kernels" / name / "kernel.json", json.dumps(spec, indent=2).encode()
-    )
+    path = jupyter_data / "kernels" / name / "kernel.json"
+    write_atomically(path, json.dumps(spec, indent=2).encode())
     return title

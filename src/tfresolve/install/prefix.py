@@ -1,4 +1,4 @@
-"""Making a prefix all or nothing, and telling tfresolve's own from other folders."""
+"""Creates or updates a prefix safely, and stamps it so that no other folder is taken for one."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -20,12 +20,13 @@ _UNFINISHED = "unfinished"
 
 
 def is_current(lock: Lock, prefix: Path) -> bool:
-    """Whether this very lock was installed there to the end. Writes nothing."""
+    """Return whether this very lock was completely installed in the prefix."""
     return _read_stamp(prefix) == [lock.platform, lockfile.fingerprint(lock)]
 
 
 def install(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
-    audit.insist(lock)
+    """Create or update the lock's environment. Refuse a folder that holds something else."""
+    audit.require_consistent(lock)
     prefix = environment.prefix
     with FileLock(sources.cache.mutex(str(prefix))):
         stamp = _read_stamp(prefix)
@@ -43,7 +44,7 @@ def install(lock: Lock, environment: Environment, sources: Sources, progress: Pr
 
 
 def _create(lock: Lock, environment: Environment, sources: Sources, progress: Progress) -> Changes:
-    """Built beside the prefix and then renamed, so that not even `kill -9` leaves a part there."""
+    """Build beside the prefix and then rename, so that not even `kill -9` leaves half of one."""
     prefix = environment.prefix
     staging = prefix.with_name(f".{prefix.name}.tfresolve-partial")
     remove_tree(staging)

@@ -1,8 +1,7 @@
-"""Putting wheels into a prefix and taking them out, with no help from the prefix's Python."""
+"""Installs wheels into a prefix and uninstalls them, without running the prefix's Python."""
 
 import base64
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -20,9 +19,9 @@ from installer.utils import Scheme
 
 from tfresolve.errors import InstallError
 from tfresolve.files import remove_tree
-from tfresolve.install.contents import SOURCE_FILE, Installed
+from tfresolve.install.contents import SOURCE_FILE, InstalledPackage
 from tfresolve.install.environment import Environment
-from tfresolve.install.shelf import Hashes, Shelf
+from tfresolve.install.wheel_cache import Hashes, UnpackedWheel
 
 _BAD_WHEEL = (
     InstallerError,
@@ -70,13 +69,17 @@ def _in_base64(sha256: str) -> str:
 
 
 def install_wheel(
-    wheel: Path, sha256: str, into: Environment, python: str, shelf: Shelf | None = None
+    wheel: Path, sha256: str, into: Environment, python: str, cached: UnpackedWheel | None = None
 ) -> None:
-    """`python` is the interpreter that its scripts will name, so those never come from a shelf."""
-    linked = shelf.take() if shelf else None
+    """Install a wheel, linking its modules from `cached` if it can. Its scripts name `python`."""
+    linked = cached.link() if cached else None
     with _open(wheel) as archive:
         try:
             _check_paths(archive)
+            # installer would skip bytecode too, but with a warning that only a global filter hides.
+            archive.filelist = [
+                m for m in archive.filelist if "/__pycache__/" not in f"/{m.filename}"
+            ]
             if linked:
                 archive.filelist = [m for m in archive.filelist if _NOT_A_MODULE.match(m.filename)]
             source = WheelFile(archive)
@@ -93,15 +96,14 @@ def install_wheel(
                 linked=linked or {},
             )
             extra = {"INSTALLER": b"tfresolve\n", SOURCE_FILE: sha256.encode()}
-            with warnings.catch_warnings(action="ignore"):
-                installer.install(source, destination, extra)
+            installer.install(source, destination, extra)
         except _BAD_WHEEL as error:
             raise _bad_wheel(wheel, error) from None
-    if shelf and not linked:
-        shelf.begin(destination.written)
+    if cached and not linked:
+        cached.store_modules(destination.written)
 
 
-def uninstall(package: Installed, prefix: Path) -> None:
+def uninstall(package: InstalledPackage, prefix: Path) -> None:
     remove_files(package.files, prefix)
     if package.record.is_dir():
         remove_tree(package.record)
@@ -110,7 +112,7 @@ def uninstall(package: Installed, prefix: Path) -> None:
 
 
 def remove_files(files: Iterable[Path], prefix: Path) -> None:
-    """With their bytecode and the folders left empty, which Python would still import."""
+    """Remove files, with their bytecode and any folders left empty, which Python would import."""
     folders: set[Path] = set()
     for file in files:
         if not file.is_dir() or file.is_symlink():

@@ -1,1 +1,1 @@
-"""What is known about TensorFlow: the tables in `constraints/`, as values."""
+"""What is known about frameworks, libraries and hardware: `constraints/`, as typed values."""

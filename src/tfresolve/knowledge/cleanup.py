@@ -1,84 +1,95 @@
-"""What in other people's files doesn't carry over. Every name here is in PyPI's normal form."""
+"""What in other people's requirement files doesn't carry over. Names are in PyPI's normal form."""
 
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import NamedTuple
 
 from packaging.markers import Marker
 
-from tfresolve.knowledge.tables import table
+from tfresolve.knowledge import tables
 from tfresolve.model.target import Platform, Target
 
-
-def _rules(section: str) -> Any:
-    return table("cleanup")[section]
+Names = tuple[str, ...]
 
 
-def _among(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+class _LeftOut(NamedTuple):
+    reason: str
+    names: Names
+
+
+class _StandardLibrary(NamedTuple):
+    python_2: Names
+    but: Names
+
+
+class _CondaRules(NamedTuple):
+    low_level: Names
+    not_low_level: Names
+    jupyter: Names
+    libraries: Names
+    renamed: Mapping[str, str]
+    metapackages: Mapping[str, Names]
+
+
+class Rules(NamedTuple):
+    """`cleanup.toml`, which explains each part."""
+
+    source: str
+    only_on: Mapping[str, Names]
+    not_on: Mapping[str, Names]
+    left_out: tuple[_LeftOut, ...]
+    dating_backports: Mapping[str, str]
+    other_backports: Mapping[str, str]
+    standard_library: _StandardLibrary
+    renamed: Mapping[str, str]
+    conda: _CondaRules
+    families: Mapping[str, Mapping[str, Names]]
+
+
+def rules() -> Rules:
+    return tables.read(Rules, "cleanup")
 
 
 def suits(name: str, platform: Platform) -> bool:
-    homes = [system for system, names in _rules("only-on").items() if _among(name, names)]
-    barred = _among(name, _rules("not-on").get(platform.system, ()))
-    return not barred and (not homes or platform.system in homes)
+    """Whether a package is for the operating system of this platform."""
+    homes = [system for system, names in rules().only_on.items() if _matches(name, names)]
+    is_barred = _matches(name, rules().not_on.get(platform.system, ()))
+    return not is_barred and (not homes or platform.system in homes)
 
 
 def reason_to_leave_out(name: str) -> str:
-    standard = _rules("standard-library")
-    modules = {*(module.lower() for module in sys.stdlib_module_names), *standard["python-2"]}
-    if name in modules and name not in standard["but"] and not backport_marker(name):
+    """Return the table's words for why no environment needs this package, or the empty string."""
+    standard = rules().standard_library
+    modules = {*(module.lower() for module in sys.stdlib_module_names), *standard.python_2}
+    if name in modules and name not in standard.but and not _backport_marker(name):
         return "they are in Python's standard library"
-    return next((why for why, names in _rules("left-out").items() if _among(name, names)), "")
+    return next((row.reason for row in rules().left_out if _matches(name, row.names)), "")
 
 
-def is_plumbing(name: str) -> bool:
-    return _among(name, _rules("plumbing")["names"]) and name not in _rules("plumbing")["but"]
-
-
-def backport_marker(name: str) -> str:
-    return str({**_rules("backports")["telling"], **_rules("backports")["other"]}.get(name, ""))
+def is_low_level(name: str) -> bool:
+    """Whether a conda package is in an export only because other packages need it."""
+    return _matches(name, rules().conda.low_level) and name not in rules().conda.not_low_level
 
 
 def is_obsolete(name: str, target: Target) -> bool:
-    """Whether it is a back-port of what that Python has."""
-    return bool(marker := backport_marker(name)) and not target.holds(Marker(marker))
+    """Whether a package is a backport of a module that the target's Python has."""
+    return bool(marker := _backport_marker(name)) and not target.holds(Marker(marker))
 
 
-def tells_the_python(name: str) -> bool:
-    return name in _rules("backports")["telling"]
+def dates_the_python(name: str) -> bool:
+    """Whether a pin of this backport shows which Python its file was written for."""
+    return name in rules().dating_backports
 
 
 def real_name(name: str) -> str | None:
-    """Empty for a package that the real release of TensorFlow brings by itself."""
-    renamed: dict[str, str] = _rules("renamed")
-    return renamed.get(name)
+    """Return the distribution that a mistaken name stands for. Empty if none is needed."""
+    return rules().renamed.get(name)
 
 
-def means_jupyter(name: str) -> bool:
-    return name in _rules("conda")["jupyter"]
+def _backport_marker(name: str) -> str:
+    return rules().dating_backports.get(name) or rules().other_backports.get(name, "")
 
 
-def anaconda_core() -> list[str]:
-    return list(_rules("conda")["anaconda"])
-
-
-def is_nightly(name: str) -> bool:
-    return _among(name, _rules("nightly")["names"])
-
-
-def family_of(name: str) -> tuple[str, ...]:
-    """The distributions that write the same module as this one, itself included."""
-    return next(
-        (tuple(family) for family in _rules("families").values() if name in family), (name,)
-    )
-
-
-def fullest(members: Collection[str]) -> str:
-    """The least member of their family that has all that they have."""
-    family: dict[str, list[str]] = next(
-        f for f in _rules("families").values() if set(members) <= set(f)
-    )
-    wanted = {feature for member in members for feature in family[member]}
-    return next(name for name, features in family.items() if wanted <= set(features))
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,39 +1,45 @@
-"""NVIDIA's cards by name, typed loosely or as `nvidia-smi` prints them."""
+"""Finds NVIDIA's GPUs by name, typed loosely or as `nvidia-smi` prints it."""
 
 import difflib
 import re
+from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
-from tfresolve.knowledge.tables import table
+from tfresolve.knowledge import tables
 
 _BRANDS = re.compile(r"nvidia|geforce|tesla|quadro")
 
 
+class _GpuTable(NamedTuple):
+    source: str
+    capability: Mapping[str, tuple[str, ...]]
+
+
 def find(text: str) -> tuple[str, str] | None:
-    """The card's name and compute capability."""
+    """Return the GPU's name in the table and its compute capability, or None if it is unknown."""
     typed = _words(text)
     # Whatever follows the model, such as "Ti" or "SXM4-80GB", matters only if the table says so.
     matches = [name for name in _capabilities() if _words(name) in typed]
     if not matches:  # "3090", without its "RTX".
         bare = {name: " " + _words(name).split(" ", 2)[2] for name in _capabilities()}
-        matches = [
-            n for n, rest in bare.items() if n[:3] in ("GTX", "RTX") and typed.startswith(rest)
-        ]
+        matches = [n for n in bare if n[:3] in ("GTX", "RTX") and typed.startswith(bare[n])]
     best = max(matches, key=lambda name: len(_words(name)), default=None)
     return (best, _capabilities()[best]) if best else None
 
 
 def nearest(text: str) -> list[str]:
+    """Return the three known names that are most like the text."""
     by_words = {_words(name): name for name in _capabilities()}
     return [by_words[w] for w in difflib.get_close_matches(_words(text), by_words, 3, cutoff=0)]
 
 
 @cache
 def _capabilities() -> dict[str, str]:
-    groups = table("gpus")["capability"]
+    groups = tables.read(_GpuTable, "gpus").capability
     return {name: capability for capability, names in groups.items() for name in names}
 
 
 def _words(text: str) -> str:
-    """Letters and digits apart, with a space at both ends, so that `in` matches whole words."""
+    """Split a name into letters and numbers, between spaces so that `in` matches whole words."""
     return " " + "".join(f"{w} " for w in re.findall(r"[a-z]+|\d+", _BRANDS.sub(" ", text.lower())))

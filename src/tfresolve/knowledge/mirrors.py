@@ -1,16 +1,20 @@
-"""The mirrors that have names."""
+"""Lists the mirrors that `--mirror` knows by name."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from tfresolve.knowledge.tables import table
-from tfresolve.records import from_table
+from tfresolve.knowledge import tables
 
 
-@dataclass(frozen=True)
-class Mirror:
+class Mirror(NamedTuple):
     pypi: str
     conda: str = ""
 
 
-def named_mirrors() -> dict[str, Mirror]:
-    return {name: from_table(Mirror, row) for name, row in table("mirrors")["mirror"].items()}
+class _MirrorTable(NamedTuple):
+    source: str
+    mirror: Mapping[str, Mirror]
+
+
+def named_mirrors() -> Mapping[str, Mirror]:
+    return tables.read(_MirrorTable, "mirrors").mirror

@@ -1,26 +1,36 @@
-"""Which conda package is which PyPI distribution."""
+"""Maps conda packages to the PyPI distributions that they install."""
 
+from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
-from tfresolve.knowledge.tables import table
+from tfresolve.knowledge import tables
+
+
+class _NameTable(NamedTuple):
+    sources: Mapping[str, str]
+    same: tuple[str, ...]
+    different: Mapping[str, str]
+    metapackages: Mapping[str, str]
 
 
 @cache
 def _conda_to_pypi() -> dict[str, str]:
-    names = table("names")
-    return {name: name for name in names["same"]["names"]} | dict(names["different"]["names"])
+    table = tables.read(_NameTable, "names")
+    return {name: name for name in table.same} | dict(table.different)
 
 
 def pypi_name(conda_name: str) -> str | None:
-    """The distribution that a conda package installs, if the table knows it."""
+    """Return the distribution that a conda package installs, if the table knows it."""
     return _conda_to_pypi().get(conda_name)
 
 
 def requested_pypi_name(conda_name: str) -> str | None:
-    """Like `pypi_name`, and sees through metapackages such as `matplotlib`."""
-    metapackages: dict[str, str] = table("names")["metapackages"]["names"]
+    """Return the distribution that a conda name asks for, also for a metapackage."""
+    metapackages = tables.read(_NameTable, "names").metapackages
     return pypi_name(metapackages.get(conda_name, conda_name))
 
 
 def conda_names(distribution: str) -> list[str]:
+    """Return the conda packages that install a distribution."""
     return [conda for conda, pypi in _conda_to_pypi().items() if pypi == distribution]

@@ -1,20 +1,24 @@
-"""The packages that hold CUDA and cuDNN, on conda channels and on PyPI."""
+"""Names the packages that supply CUDA and cuDNN, on conda channels and on PyPI."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tfresolve.knowledge.tables import rows, table
+from tfresolve.knowledge import tables
 
-Role = Literal["runtime-wheel", "cudnn-wheel", "unwanted-wheel", "other-framework", "conda-toolkit"]
+Role = Literal[
+    "nvidia-wheel",
+    "runtime-wheel",
+    "cudnn-wheel",
+    "unwanted-wheel",
+    "other-framework",
+    "conda-toolkit",
+]
 
 
-@dataclass(frozen=True)
-class CondaSet:
+class CondaSet(NamedTuple):
     cuda: SpecifierSet
     toolkit: str
     cudnn: str
@@ -23,45 +27,81 @@ class CondaSet:
     wheels: tuple[Requirement, ...] = ()
 
 
-@dataclass(frozen=True)
-class WheelSet:
+class WheelSet(NamedTuple):
     cuda: str
     cudnn: str
     packages: tuple[Requirement, ...]
     source: str
 
 
-@cache
-def conda_sets() -> tuple[CondaSet, ...]:
-    return rows(CondaSet, "suppliers", "conda")
+class _RolePatterns(NamedTuple):
+    nvidia_wheel: str
+    runtime_wheel: str
+    cudnn_wheel: str
+    unwanted_wheel: str
+    other_framework: str
+    conda_toolkit: str
+    source: str
+
+
+class _ArchivePages(NamedTuple):
+    cuda_archive: str
+    cudnn_archive: str
+    source: str
+
+
+class _DefaultsChannels(NamedTuple):
+    server: str
+    channels: tuple[str, ...]
+    source: str
+
+
+class _SupplierTable(NamedTuple):
+    conda: tuple[CondaSet, ...]
+    wheels: tuple[WheelSet, ...]
+    patterns: _RolePatterns
+    system: _ArchivePages
+    defaults: _DefaultsChannels
+
+
+def _table() -> _SupplierTable:
+    return tables.read(_SupplierTable, "suppliers")
 
 
 def conda_set(cuda: str) -> CondaSet:
-    return next(row for row in conda_sets() if cuda in row.cuda)
+    """Return the conda packages that supply this version of CUDA."""
+    return next(row for row in _table().conda if cuda in row.cuda)
 
 
-@cache
 def wheel_sets() -> tuple[WheelSet, ...]:
-    return rows(WheelSet, "suppliers", "wheels")
+    return _table().wheels
 
 
-def plays(name: str, role: Role) -> bool:
-    return bool(re.fullmatch(table("suppliers")["patterns"][role], name))
+def has_role(name: str, role: Role) -> bool:
+    """Return whether a package's name matches the table's pattern for that role."""
+    return bool(re.fullmatch(getattr(_table().patterns, role.replace("-", "_")), name))
+
+
+def is_nvidia_wheel(name: str) -> bool:
+    return has_role(name, "nvidia-wheel")
 
 
 def is_conda_cudnn(name: str) -> bool:
-    return any(name == row.cudnn for row in conda_sets())
+    return any(name == row.cudnn for row in _table().conda)
 
 
 def is_conda_cuda(name: str) -> bool:
-    return plays(name, "conda-toolkit") or is_conda_cudnn(name)
+    """Return whether a conda package is the CUDA toolkit or cuDNN."""
+    return has_role(name, "conda-toolkit") or is_conda_cudnn(name)
 
 
 def archive_page(product: Literal["cuda", "cudnn"]) -> str:
-    return str(table("suppliers")["system"][f"{product}-archive"])
+    """Return the URL of NVIDIA's page of old releases."""
+    pages = _table().system
+    return pages.cuda_archive if product == "cuda" else pages.cudnn_archive
 
 
 def defaults_channels() -> dict[str, str]:
-    """Their addresses, by name."""
-    defaults = table("suppliers")["defaults"]
-    return {name: f"{defaults['server']}/{name}" for name in defaults["channels"]}
+    """Return the URL of each channel that conda's `defaults` stands for, by name."""
+    defaults = _table().defaults
+    return {name: f"{defaults.server}/{name}" for name in defaults.channels}

@@ -1,9 +1,10 @@
-"""Finding and reading the files of `constraints/`."""
+"""Find and read the files of `constraints/`."""
 
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from tfresolve.records import from_table
 
@@ -13,10 +14,17 @@ _IN_WHEEL = Path(__file__).parents[1] / "constraints"
 FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "constraints"
 
 
+def read(kind: type[T], name: str) -> T:
+    """Return `constraints/NAME.toml` as a `kind`. A key that `kind` lacks is an error."""
+    return cast(T, _read_once(cast(Any, kind), name))
+
+
+def read_entries(kind: type[T], name: str) -> Mapping[str, T]:
+    """Like `read`, for a file that has one `kind` under each of its top-level keys."""
+    return cast(Mapping[str, T], _read_once(cast(Any, Mapping)[str, kind], name))
+
+
 @cache
-def table(name: str) -> dict[str, Any]:
-    return tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
-
-
-def rows(kind: type[T], name: str, key: str) -> tuple[T, ...]:
-    return tuple(from_table(kind, row, f"{name}.{key}") for row in table(name).get(key, ()))
+def _read_once(kind: Any, name: str) -> object:
+    text = (FOLDER / f"{name}.toml").read_text(encoding="utf-8")
+    return from_table(kind, tomllib.loads(text), name)

@@ -1,37 +1,53 @@
-"""The install and build tools, and repairs to sdists' dependencies."""
+"""The tools that install and build packages, and corrections to sdists' dependencies."""
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from tfresolve.knowledge.tables import rows, table
+from tfresolve.knowledge import tables
 
 
-@dataclass(frozen=True)
-class Repair:
+class _ToolSet(NamedTuple):
+    requirements: tuple[Requirement, ...]
+    source: str
+
+
+class _Tools(NamedTuple):
+    install: _ToolSet
+    legacy_build: _ToolSet
+    jupyter: _ToolSet
+
+
+class _Correction(NamedTuple):
     release: Requirement
     requires: tuple[str, ...]
     source: str
 
 
+class _Corrections(NamedTuple):
+    sdist: tuple[_Correction, ...]
+
+
 @cache
 def install_tools() -> dict[str, Requirement]:
-    requirements = map(Requirement, table("tools")["install"]["requirements"])
-    return {requirement.name: requirement for requirement in requirements}
+    """Return the packages that every environment gets, by name."""
+    return {tool.name: tool for tool in tables.read(_Tools, "tools").install.requirements}
 
 
-def jupyter_tools() -> list[Requirement]:
-    return [Requirement(text) for text in table("tools")["jupyter"]["requirements"]]
+def jupyter_tools() -> tuple[Requirement, ...]:
+    return tables.read(_Tools, "tools").jupyter.requirements
 
 
-def legacy_build_tools() -> list[str]:
-    return list(table("tools")["legacy-build"]["requirements"])
+def legacy_build_tools() -> tuple[Requirement, ...]:
+    """Return the tools that build an sdist which has no `[build-system]` table."""
+    return tables.read(_Tools, "tools").legacy_build.requirements
 
 
-def repaired_requires(name: str, version: Version) -> tuple[str, ...] | None:
-    for repair in rows(Repair, "repairs", "sdist"):
-        if repair.release.name == name and version in repair.release.specifier:
-            return repair.requires
+def corrected_requires(name: str, version: Version) -> tuple[str, ...] | None:
+    """Return the real dependencies of an sdist whose own files mislead."""
+    for row in tables.read(_Corrections, "repairs").sdist:
+        if row.release.name == name and version in row.release.specifier:
+            return row.requires
     return None

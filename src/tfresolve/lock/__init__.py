@@ -1,1 +1,1 @@
-"""A lock: the value, its three files, and the audit that it must pass."""
+"""A lock: its value, its file, its exports, and what can be told from it alone."""

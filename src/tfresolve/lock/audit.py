@@ -1,4 +1,4 @@
-"""Is a lock consistent? Decided from the lock alone, by code apart from the solver's."""
+"""Check that a lock is consistent. It shares no logic with the solver, so as to catch its bugs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,15 +9,16 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import InvalidVersion, Version
 
 from tfresolve.errors import InputError
-from tfresolve.knowledge import cleanup, names, stacks, suppliers, tools
+from tfresolve.knowledge import aliases, cleanup, names, suppliers, tools
 from tfresolve.lock.model import Lock
 from tfresolve.model import matchspec
 from tfresolve.model.packages import CondaPackage
+from tfresolve.model.specs import PipSpec
 from tfresolve.parsers import lenient
 
 
 def faults(lock: Lock) -> list[str]:
-    """Every inconsistency, in words."""
+    """Return every inconsistency, in words."""
     checks = (
         _one_of_each,
         _stack,
@@ -32,8 +33,8 @@ def faults(lock: Lock) -> list[str]:
     return [fault for check in checks for fault in check(lock)]
 
 
-def insist(lock: Lock) -> None:
-    """For a lock that was read from disk, and is about to be used."""
+def require_consistent(lock: Lock) -> None:
+    """Raise an InputError if a lock that was read from disk contradicts itself."""
     if found := faults(lock):
         raise InputError(
             f"the lock {lock.label} contradicts itself",
@@ -51,7 +52,7 @@ def _one_of_each(lock: Lock) -> Iterator[str]:
     for package in lock.conda:
         for name in from_pip & package.distributions.keys():
             yield f"{name} comes from both conda and pip"
-    for family in dict.fromkeys(map(cleanup.family_of, from_pip)):
+    for family in dict.fromkeys(map(aliases.variants_of, from_pip)):
         if len(rivals := [name for name in family if name in lock.distributions]) > 1:
             yield f"{' and '.join(rivals)} write the same module"
 
@@ -65,8 +66,8 @@ def _stack(lock: Lock) -> Iterator[str]:
     own = [p for p in lock.pip if p.name == stack.distribution]
     behind_shim = {canonicalize_name(r.name) for p in own for r in lock.requirements_of(p)}
     for name in sorted(lock.distributions.keys() - behind_shim - {stack.distribution}):
-        if name in stacks.names().all:
-            yield f"{name} is a second TensorFlow"
+        if name in lock.framework.distributions:
+            yield f"{name} is a second {lock.framework.title}"
 
 
 def _conda_closure(lock: Lock) -> Iterator[str]:
@@ -75,10 +76,12 @@ def _conda_closure(lock: Lock) -> Iterator[str]:
         if package.subdir not in (lock.platform, "noarch"):
             yield f"{package.name} is built for {package.subdir}"
         for text in (*package.depends, *package.constrains):
-            yield from _conda_need(package, text, locked)
+            yield from _conda_need(package, text, locked, lock)
 
 
-def _conda_need(package: CondaPackage, text: str, locked: dict[str, CondaPackage]) -> Iterator[str]:
+def _conda_need(
+    package: CondaPackage, text: str, locked: dict[str, CondaPackage], lock: Lock
+) -> Iterator[str]:
     try:
         spec = matchspec.parse(text)
     except ValueError:
@@ -89,7 +92,7 @@ def _conda_need(package: CondaPackage, text: str, locked: dict[str, CondaPackage
             yield f"{package.name} needs {text}, but {locked[spec.name].version} is locked"
     elif text in package.depends and not spec.conditional:
         virtual = spec.name.startswith("__")
-        if not virtual and spec.name not in stacks.names().conda:
+        if not virtual and spec.name not in lock.framework.conda_names:
             yield f"{package.name} needs {text}, which isn't locked"
 
 
@@ -101,19 +104,19 @@ def _pip_closure(lock: Lock) -> Iterator[str]:
 
 def _request(lock: Lock) -> Iterator[str]:
     for spec in (*lock.asked.pip, *lock.asked.constraints):
-        requirement = Requirement(spec.text)
-        name = canonicalize_name(requirement.name)
+        requirement, name = spec.requirement, spec.name
         # Another supplier may stand in for NVIDIA's wheels, and `python` is conda's.
-        optional = spec not in lock.asked.pip or name.startswith("nvidia-") or name == "python"
+        optional = spec not in lock.asked.pip or suppliers.is_nvidia_wheel(name) or name == "python"
         optional = optional or cleanup.is_obsolete(name, lock.target)
         if lock.target.holds(requirement.marker) and (not optional or name in lock.distributions):
             yield from _pip_need("the request", requirement, lock)
 
 
 def _flags(lock: Lock) -> Iterator[str]:
-    """They are what the next `lock` compares. A request departs from them only by its changes."""
+    """Check the typed specs. A request departs from them only where it records a change."""
     for spec in lock.input.flags.pip if lock.input and not lock.request.changes else ():
-        requirement = lenient.requirement(spec.text) if spec not in lock.request.pip else None
+        is_checked = PipSpec.of(spec) in lock.request.pip
+        requirement = None if is_checked else lenient.requirement(spec.text)
         is_locked = requirement and canonicalize_name(requirement.name) in lock.distributions
         if requirement and is_locked and lock.target.holds(requirement.marker):
             yield from _pip_need("the command line", requirement, lock)
@@ -121,10 +124,9 @@ def _flags(lock: Lock) -> Iterator[str]:
 
 def _conda_request(lock: Lock) -> Iterator[str]:
     locked = {package.name: package for package in lock.conda}
-    for text in (spec.text for spec in lock.asked.conda):
-        name = matchspec.parse(text).name
+    for text, name in ((spec.text, spec.name) for spec in lock.asked.conda):
         # Those choose a stack, which another supplier may then serve.
-        if name in (*stacks.names().all, *stacks.names().conda) or suppliers.is_conda_cuda(name):
+        if lock.framework.goes_by(name) or suppliers.is_conda_cuda(name):
             continue
         if name in locked and not matchspec.matches(text, locked[name]):
             yield f"the request needs {text}, but {locked[name].version} is locked"
@@ -136,13 +138,14 @@ def _conda_request(lock: Lock) -> Iterator[str]:
 
 def _pip_need(who: str, requirement: Requirement, lock: Lock) -> Iterator[str]:
     name: str = canonicalize_name(requirement.name)
-    family = stacks.names().all
-    aliases = family if name in family else (name,)
-    overrides = [o for o in map(Requirement, lock.request.overrides) if lock.target.holds(o.marker)]
-    limit = next((o for o in overrides if canonicalize_name(o.name) in aliases), requirement)
+    family = lock.framework.distributions
+    same = family if name in family else (name,)
+    written = (spec.requirement for spec in lock.request.override_specs)
+    overrides = [o for o in written if lock.target.holds(o.marker)]
+    limit = next((o for o in overrides if canonicalize_name(o.name) in same), requirement)
     if name in family and who != lock.stack.distribution:
         name = lock.stack.distribution
-    name = next((n for n in cleanup.family_of(name) if n in lock.distributions), name)
+    name = next((n for n in aliases.variants_of(name) if n in lock.distributions), name)
     version = lock.distributions.get(name)
     if version is None:
         yield f"{who} needs {requirement}, which isn't locked"
@@ -183,19 +186,19 @@ def _cuda(lock: Lock) -> Iterator[str]:
     toolkits = [
         version
         for name, version in locked.items()
-        if suppliers.plays(name, "conda-toolkit") or suppliers.plays(name, "runtime-wheel")
+        if suppliers.has_role(name, "conda-toolkit") or suppliers.has_role(name, "runtime-wheel")
     ]
     cudnns = [
         version
         for name, version in locked.items()
-        if suppliers.is_conda_cudnn(name) or suppliers.plays(name, "cudnn-wheel")
+        if suppliers.is_conda_cudnn(name) or suppliers.has_role(name, "cudnn-wheel")
     ]
     for product, stated, loads, found in (
         ("CUDA", cuda.version, cuda.loads_cuda, toolkits),
         ("cuDNN", cuda.cudnn, cuda.loads_cudnn, cudnns),
     ):
         if not _admits(SpecifierSet(loads), stated):
-            yield f"TensorFlow loads {product} {loads}, but {stated} is locked"
+            yield f"{lock.framework.title} loads {product} {loads}, but {stated} is locked"
         if cuda.supplier != "system" and stated not in found:
             yield f"no {cuda.supplier} package holds {product} {stated}"
     present = lock.distributions.keys() | {package.name for package in lock.conda}

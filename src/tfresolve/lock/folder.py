@@ -1,4 +1,4 @@
-"""`lockfiles/NAME/PLATFORM/`: writing locks there all or nothing, and finding them again."""
+"""Write locks to `lockfiles/NAME/PLATFORM/`, all or nothing, and find them there again."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ Reference = str | os.PathLike[str]
 
 
 def write(texts: Mapping[Path, str]) -> None:
-    """Only those that differ are touched."""
+    """Write all of these files or none. A file that is unchanged isn't touched."""
     contents = {path: text.encode() for path, text in texts.items()}
     before = {path: path.read_bytes() if path.exists() else None for path in contents}
     try:
@@ -30,7 +30,7 @@ def write(texts: Mapping[Path, str]) -> None:
 
 
 def _replace_together(contents: dict[Path, bytes]) -> None:
-    """Every file is on disk in full before the first takes its place."""
+    """Put every file on disk in full before the first takes its place."""
     with ExitStack() as stack:
         for path, content in contents.items():
             stack.enter_context(replacing(path)).write_bytes(content)
@@ -45,21 +45,22 @@ def _restore(path: Path, old: bytes | None) -> None:
         _replace_together({path: old})
 
 
-def find(references: Sequence[Reference], root: Path = DEFAULT_ROOT) -> list[Path]:
-    """The lock folders that folders or names refer to; with none, all under `root`."""
+def find(references: Sequence[Reference], project: Path) -> list[Path]:
+    """Return the lock folders that folders or names refer to; with none, all of the project's."""
+    root = project / DEFAULT_ROOT
     if not references:
         if found := _locks_below(root):
             return found
         raise InputError(
             f"there is no lock under {root}",
-            hint=_hint_from_below(root) or "make one with `tfresolve lock`, or name its folder",
+            hint=_hint_from_below(project) or "make one with `tfresolve lock`, or name its folder",
         )
-    return list(dict.fromkeys(f for reference in references for f in _find_one(reference, root)))
+    return list(dict.fromkeys(f for reference in references for f in _find_one(reference, project)))
 
 
-def find_single(reference: Reference | None, platform: str, root: Path = DEFAULT_ROOT) -> Path:
-    """The one lock that is meant. Of several, it is the one for `platform`."""
-    found = find([reference] if reference else [], root)
+def find_single(reference: Reference | None, platform: str, project: Path) -> Path:
+    """Return the one lock that is meant. Of several, it is the one for `platform`."""
+    found = find([reference] if reference else [], project)
     fitting = [folder for folder in found if folder.name == platform] or found
     if len(fitting) > 1:
         raise InputError(
@@ -70,8 +71,8 @@ def find_single(reference: Reference | None, platform: str, root: Path = DEFAULT
     return fitting[0]
 
 
-def _find_one(reference: Reference, root: Path) -> list[Path]:
-    path = Path(reference)
+def _find_one(reference: Reference, project: Path) -> list[Path]:
+    path, root = project / reference, project / DEFAULT_ROOT
     if path.name == lockfile.FILE_NAME and path.is_file():
         return [path.parent]
     if found := _locks_below(path) or _locks_below(root / reference):
@@ -81,14 +82,14 @@ def _find_one(reference: Reference, root: Path) -> list[Path]:
         f"there is no lock called {reference}",
         hint=f"choose from {', '.join(names)}"
         if names
-        else _hint_from_below(root) or "make one with `tfresolve lock`",
+        else _hint_from_below(project) or "make one with `tfresolve lock`",
     )
 
 
-def _hint_from_below(root: Path) -> str:
-    for depth, parent in enumerate(Path.cwd().parents, 1):
-        if _locks_below(parent / root):
-            return f"there are locks in {'../' * depth}{root}; run this in {parent}"
+def _hint_from_below(project: Path) -> str:
+    for depth, parent in enumerate(project.resolve().parents, 1):
+        if _locks_below(parent / DEFAULT_ROOT):
+            return f"there are locks in {'../' * depth}{DEFAULT_ROOT}; run this in {parent}"
     return ""
 
 

@@ -1,4 +1,4 @@
-"""`tfresolve.lock`: a `Lock` as TOML, and back."""
+"""Read and write `tfresolve.lock`."""
 
 import hashlib
 import re
@@ -15,13 +15,13 @@ from packaging.version import Version
 from tfresolve.errors import InputError
 from tfresolve.files import is_plain_name
 from tfresolve.lock.model import Lock
+from tfresolve.lock.schema import FORMAT, SCHEMA
 from tfresolve.model import matchspec
 from tfresolve.model.packages import PipPackage
 from tfresolve.model.target import PLATFORMS
 from tfresolve.records import from_table, to_table
 
 FILE_NAME = "tfresolve.lock"
-FORMAT = 1
 LARGEST = 16 << 20
 
 _HEADER = "# Written by tfresolve. To change it, lock again.\n"
@@ -34,7 +34,7 @@ class Damaged(InputError):
 
 
 def render(lock: Lock) -> str:
-    table = {"format": FORMAT, **to_table(lock)}
+    table = {"format": FORMAT, **to_table(lock, SCHEMA)}
     # tomli-w would put short rows on one line; a block each keeps diffs readable.
     lists = [(key, table.pop(key, ())) for key in _LISTS]
     blocks = [f"[[{key}]]\n{tomli_w.dumps(row)}" for key, rows in lists for row in rows]
@@ -42,7 +42,7 @@ def render(lock: Lock) -> str:
 
 
 def fingerprint(lock: Lock) -> str:
-    """The SHA-256 of the file as tfresolve writes it, whatever line ends git gave it since."""
+    """Return the SHA-256 of the file as tfresolve writes it, whatever git did to its line ends."""
     return hashlib.sha256(render(lock).encode()).hexdigest()
 
 
@@ -84,15 +84,14 @@ def _from_table(table: dict[str, Any], path: Path) -> Lock:
             details=[f"its format is {version}, and this tfresolve reads up to {FORMAT}"],
             hint="upgrade tfresolve",
         )
-    return from_table(Lock, table)
+    return from_table(Lock, table, schema=SCHEMA)
 
 
 def _parse_values(lock: Lock) -> None:
-    """Raises ValueError now for what would fail to parse later."""
+    """Raise ValueError now for what would fail to parse later."""
     needs, cuda, request = lock.machine, lock.stack.cuda, lock.request
-    flags = lock.input.flags if lock.input else request
     optional = [needs.driver, needs.compute_capability, needs.glibc, needs.macos]
-    for asked in (request, flags):
+    for asked in (request, lock.options):
         hardware = asked.hardware
         optional += [asked.python, asked.cuda, asked.cudnn]
         optional += [hardware.driver, hardware.compute_capability, hardware.glibc]
@@ -102,7 +101,7 @@ def _parse_values(lock: Lock) -> None:
         (Version, versions + ([cuda.version, cuda.cudnn] if cuda else [])),
         (SpecifierSet, [cuda.loads_cuda, cuda.loads_cudnn] if cuda else []),
         (Requirement, [spec.text for spec in (*request.pip, *request.constraints)]),
-        (Requirement, [*request.overrides, *flags.overrides]),
+        (Requirement, [*request.overrides, *lock.options.overrides]),
         (matchspec.parse, [spec.text for spec in request.conda]),
         (bytes.fromhex, [package.md5 for package in lock.conda]),
     ]
@@ -112,9 +111,8 @@ def _parse_values(lock: Lock) -> None:
 
 
 def _unsafe_values(lock: Lock) -> Iterator[str]:
-    """Among those that become paths, or pick a row of a table."""
-    flags = lock.input.flags if lock.input else lock.request
-    platforms = (lock.platform, *lock.request.platforms, *flags.platforms)
+    """Yield what is wrong with the values that become paths or pick a row of a table."""
+    platforms = (lock.platform, *lock.request.platforms, *lock.options.platforms)
     yield from (f"{name!r} is not a platform" for name in platforms if name not in PLATFORMS)
     pairs = [*lock.request.variables, *(pin for package in lock.conda for pin in package.provides)]
     yield from (f"{pair!r} has no value" for pair in pairs if "=" not in pair)

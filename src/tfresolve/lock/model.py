@@ -2,22 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from tfresolve.knowledge import frameworks
+from tfresolve.knowledge.frameworks import Framework, ImportNeeds
+from tfresolve.model.machine import MachineNeeds
 from tfresolve.model.packages import CondaPackage, Package, PipPackage
-from tfresolve.model.request import Input, Request
+from tfresolve.model.request import Input, Options, Request
 from tfresolve.model.target import PLATFORMS, Target
 from tfresolve.parsers import lenient
 
 Supplier = Literal["pip", "conda", "system"]
 UrlOf = Callable[[Package], str]
 
-MAY_COMPILE = "so installing it may need a compiler"
-"""How the warning ends for a package that has no wheel."""
+
+class Part(StrEnum):
+    """The `subject` of a decision about a stack. That about the framework has its title."""
+
+    PYTHON = "Python"
+    CUDA = "CUDA"
+    CUDNN = "cuDNN"
+    GPU = "GPU"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,14 +36,14 @@ class Cuda:
     version: str
     cudnn: str
     loads_cuda: str
-    """The versions that this build of TensorFlow can load."""
+    """The versions that this build of the framework can load."""
     loads_cudnn: str
     libraries: tuple[str, ...]
-    import_needs: Literal["", "libraries", "driver"] = ""
+    import_needs: ImportNeeds = ""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stack:
+class LockedStack:
     tensorflow: str
     distribution: str
     python: str
@@ -42,16 +52,9 @@ class Stack:
     """What is locked for the GPU's sake, though no package depends on it."""
     cuda: Cuda | None = None
 
-
-@dataclass(frozen=True, kw_only=True)
-class Machine:
-    """The least that a machine must have, besides a `system` CUDA."""
-
-    driver: str = ""
-    compute_capability: str = ""
-    glibc: str = ""
-    macos: str = ""
-    avx: bool = False
+    @property
+    def release(self) -> Version:
+        return Version(self.tensorflow)
 
 
 @dataclass(frozen=True)
@@ -68,15 +71,24 @@ class Lock:
     platform: str
     warnings: tuple[str, ...] = ()
     input: Input | None = None
-    """None if a file of it lay outside the project."""
+    """None if an input file lay outside the project."""
     request: Request
-    stack: Stack
-    machine: Machine
+    stack: LockedStack
+    machine: MachineNeeds
     decisions: tuple[Decision, ...]
     conda: tuple[CondaPackage, ...]
     pip: tuple[PipPackage, ...]
     build_tools: tuple[PipPackage, ...] = ()
-    """They build the sdists, and stay outside the environment."""
+    """The tools that build the sdists. They stay outside the environment."""
+
+    @property
+    def framework(self) -> Framework:
+        return frameworks.default()
+
+    @property
+    def options(self) -> Options:
+        """The options that make it again. With no recorded input, that is the whole request."""
+        return self.input.flags if self.input else self.request
 
     @cached_property
     def target(self) -> Target:
@@ -85,11 +97,11 @@ class Lock:
     @cached_property
     def asked(self) -> Request:
         """What the request asks of this platform."""
-        return self.request.on(self.platform)
+        return self.request.for_platform(self.platform)
 
     @property
     def packages(self) -> tuple[Package, ...]:
-        """Those of the environment, conda's first."""
+        """The packages of the environment, conda's first."""
         return (*self.conda, *self.pip)
 
     @property
@@ -97,7 +109,7 @@ class Lock:
         return f"{self.name}/{self.platform}"
 
     def requirements_of(self, package: PipPackage) -> list[Requirement]:
-        """Those that hold on this platform and Python, with the package's locked extras."""
+        """Return a package's requirements on this platform and Python, with its locked extras."""
         return [
             requirement
             for requirement in filter(None, map(lenient.requirement, package.requires))

@@ -20,14 +20,14 @@ def between(old: Lock, new: Lock) -> tuple[Move, ...]:
     before, after = ({(p.name, p.manager): p for p in lock.packages} for lock in (old, new))
     pairs = ((key, before.get(key), after.get(key)) for key in sorted(before.keys() | after.keys()))
     return tuple(
-        Move(*key, _told_from(was, now), _told_from(now, was))
+        Move(*key, _version_beside(was, now), _version_beside(now, was))
         for key, was, now in pairs
         if not was or not now or was.identity != now.identity
     )
 
 
-def _told_from(package: Package | None, other: Package | None) -> str | None:
-    """Its version, and as much more as shows the difference."""
+def _version_beside(package: Package | None, other: Package | None) -> str | None:
+    """Return a package's version, and as much more as shows how it differs from `other`."""
     if not package:
         return None
     if not other or package.version != other.version:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import rattler
 from packaging.specifiers import InvalidSpecifier, Specifier, SpecifierSet
@@ -14,7 +15,7 @@ _BAD_SPEC = (exceptions.InvalidMatchSpecError, exceptions.PackageNameMatcherPars
 
 
 @dataclass(frozen=True)
-class CondaSpec:
+class MatchSpec:
     name: str
     version: str
     """conda's normal form, such as `1.2.*` or `>=1,<2`; empty for any."""
@@ -32,14 +33,15 @@ class CondaSpec:
             return None
 
 
-def parse(text: str) -> CondaSpec:
-    """Raises ValueError for what isn't a match spec."""
+@cache
+def parse(text: str) -> MatchSpec:
+    """Parse a conda spec, or raise ValueError."""
     try:
         spec = rattler.MatchSpec(text)
     except _BAD_SPEC as error:
         raise ValueError(str(error).splitlines()[0]) from None
     channel = text.partition("::")[0].strip() if "::" in text else ""
-    return CondaSpec(
+    return MatchSpec(
         spec.name.normalized or "",
         spec.version or "",
         channel,
@@ -49,6 +51,7 @@ def parse(text: str) -> CondaSpec:
 
 
 def from_specifier(name: str, specifier: SpecifierSet) -> str:
+    """Return the conda spec that allows the same versions as a pip specifier."""
     clauses = sorted(text for clause in specifier for text in _translated(clause))
     return f"{name} {','.join(clauses)}".strip()
 

@@ -1,7 +1,7 @@
-"""A package as a lock holds it: all that identifies the file, and no address."""
+"""Packages: as a lock holds them, with no URL of an index, and as their metadata describes them."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 from urllib.parse import unquote
 
 
@@ -41,9 +41,9 @@ class PipPackage:
     name: str
     version: str
     index: str = ""
-    """An extra index that the request names. Empty for PyPI, or whatever stands in for it."""
+    """The extra index that the request names. Empty for PyPI, or whatever stands in for it."""
     url: str = ""
-    """If no index has it: an address, `file:` and a relative path, or `git+` and a commit."""
+    """For a package from no index: a URL, `file:` and a relative path, or `git+` and a commit."""
     revision: str = ""
     """The branch or tag that led to that commit."""
     file: str
@@ -52,7 +52,7 @@ class PipPackage:
     requires_python: str = ""
     extras: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
-    """Its own words, markers included, less what only other extras need."""
+    """Its requirements with their markers, without those that only other extras need."""
     built_with: tuple[str, ...] = ()
     """For an sdist: the files of the lock's build tools that turn it into a wheel."""
     held_by: tuple[str, ...] = ()
@@ -67,12 +67,12 @@ class PipPackage:
 
     @property
     def path(self) -> str:
-        """For a file of the project's own: from the request's root."""
+        """The path of a file that a requirement names, from the request's root; else empty."""
         return unquote(self.url.removeprefix("file:")) if self.url.startswith("file:") else ""
 
     @property
     def local_file(self) -> str:
-        """Like `path`, and also for one from a folder of links."""
+        """Like `path`, and also for a file from a `--find-links` folder."""
         in_folder = self.index and "://" not in self.index
         return f"{self.index}/{self.file}" if in_folder else self.path
 
@@ -87,3 +87,43 @@ class PipPackage:
 
 
 Package = CondaPackage | PipPackage
+
+
+_WORDS = {
+    "damaged-wheel": "its wheel is damaged ({})",
+    "damaged-sdist": "its sdist is damaged ({})",
+    "no-project": "its sdist has no setup.py or pyproject.toml",
+    "dynamic": "only its build tool knows its dependencies, and locking runs no code",
+    "computed": "its setup.py computes its dependencies, and locking runs no code",
+    "failed-build": "{}",
+}
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Why the dependencies of a file can't be known."""
+
+    kind: Literal[
+        "damaged-wheel", "damaged-sdist", "no-project", "dynamic", "computed", "failed-build"
+    ]
+    detail: str = ""
+
+    @property
+    def needs_build(self) -> bool:
+        """Whether running the build code would reveal them."""
+        return self.kind in ("dynamic", "computed")
+
+    def __str__(self) -> str:
+        return _WORDS[self.kind].format(self.detail)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    requires: tuple[str, ...] = ()
+    requires_python: str = ""
+    build_requires: tuple[str, ...] = ()
+    has_build_system: bool = False
+    unreadable: Unreadable | None = None
+    name: str = ""
+    version: str = ""
+    """Only an sdist's are read, and they matter only for one that no index lists."""

@@ -1,66 +1,25 @@
-"""What the user asks for, as plain text values that a lock can record."""
+"""What the user asks for: the options as they were given, and the request made from them."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from tfresolve.model.machine import ANY_HARDWARE, Hardware
+from tfresolve.model.specs import CondaSpec, PipSpec, Spec
 
 CudaFrom = Literal["auto", "conda", "pip", "system"]
 
 DEFAULT_CHANNEL = "conda-forge"
-UNNAMED = "unnamed-package"
-"""Stands for the name of a file or a repository until it has been read."""
 
 
 @dataclass(frozen=True)
-class Spec:
-    """One requirement, in pip's or conda's syntax, and the `file:line` that holds it."""
+class Options:
+    """The arguments and options of `lock`, before any input file is read."""
 
-    text: str
-    origin: str = ""
-    platforms: tuple[str, ...] = ()
-    """Empty for all."""
-    near: str = ""
-    """The version that it was pinned to before `--relax`."""
-    inferred: bool = False
-    """Read from the code, and not written by anyone."""
-
-
-@dataclass(frozen=True)
-class Change:
-    """Something in the input that is locked otherwise than it was written."""
-
-    reason: str
-    what: str
-
-
-@dataclass(frozen=True)
-class Hardware:
-    """The machine to solve for. What is left empty sets no limit."""
-
-    driver: str = ""
-    gpu_model: str = ""
-    compute_capability: str = ""
-    glibc: str = ""
-    avx: bool = True
-
-    def over(self, other: "Hardware") -> "Hardware":
-        """With `other` wherever this one sets no limit."""
-        card = self if self.compute_capability else other
-        return replace(
-            card,
-            driver=self.driver or other.driver,
-            glibc=self.glibc or other.glibc,
-            avx=self.avx and other.avx,
-        )
-
-
-@dataclass(frozen=True)
-class Request:
     platforms: tuple[str, ...] = ()
     name: str = ""
     pip: tuple[Spec, ...] = ()
     conda: tuple[Spec, ...] = ()
-    constraints: tuple[Spec, ...] = ()
-    """Limits on pip packages, which don't ask for them."""
     overrides: tuple[str, ...] = ()
     gpu: bool | None = None
     """None leaves it to the specs: a GPU if they name a GPU build or CUDA."""
@@ -68,46 +27,76 @@ class Request:
     cuda: str = ""
     cudnn: str = ""
     cuda_from: CudaFrom = "auto"
-    hardware: Hardware = Hardware()
+    hardware: Hardware = ANY_HARDWARE
     as_of: str = ""
     jupyter: bool = False
-    channels: tuple[str, ...] = (DEFAULT_CHANNEL,)
+    channels: tuple[str, ...] = ()
     extra_indexes: tuple[str, ...] = ()
     find_links: tuple[str, ...] = ()
     relax: bool = False
-    variables: tuple[str, ...] = ()
-    """As NAME=VALUE."""
     files: tuple[str, ...] = ()
-    root: str = ""
-    """Where its relative paths start, seen from the lock's folder. Empty if that isn't known."""
-    changes: tuple[Change, ...] = ()
 
-    @property
-    def environment_variables(self) -> dict[str, str]:
-        return dict(entry.split("=", 1) for entry in self.variables)
+    if not TYPE_CHECKING:  # No option sets these, but the API promises every key of a request.
+        constraints, variables, environment_variables, root, changes = (), (), {}, "", ()
 
     @property
     def has_local_packages(self) -> bool:
         folders = (place for place in self.find_links if "://" not in place)
         return any(folders) or any("@ file:" in spec.text for spec in self.pip)
 
-    def on(self, platform: str) -> "Request":
-        """Less the specs that are for other platforms."""
-        pip, conda, constraints = (
-            tuple(spec for spec in specs if platform in (spec.platforms or [platform]))
-            for specs in (self.pip, self.conda, self.constraints)
+    @cached_property
+    def override_specs(self) -> tuple[PipSpec, ...]:
+        return tuple(map(PipSpec, self.overrides))
+
+
+@dataclass(frozen=True)
+class Change:
+    """Tells the user that a part of the input is locked otherwise than it was written."""
+
+    reason: str
+    what: str
+
+
+@dataclass(frozen=True)
+class Request(Options):
+    """All that the resolver is asked for: the options, merged with the input files."""
+
+    pip: tuple[PipSpec, ...] = ()
+    conda: tuple[CondaSpec, ...] = ()
+    channels: tuple[str, ...] = (DEFAULT_CHANNEL,)
+    constraints: tuple[PipSpec, ...] = ()
+    """They limit the versions of pip packages, and don't ask for them."""
+    variables: tuple[str, ...] = ()
+    """Environment variables, as NAME=VALUE."""
+    root: str = ""
+    """The path from the lock's folder to where relative paths start. Empty if it isn't known."""
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def environment_variables(self) -> dict[str, str]:
+        return dict(entry.split("=", 1) for entry in self.variables)
+
+    def for_platform(self, platform: str) -> "Request":
+        """Return the request without the specs that are for other platforms."""
+        return replace(
+            self,
+            pip=tuple(spec for spec in self.pip if spec.applies_to(platform)),
+            conda=tuple(spec for spec in self.conda if spec.applies_to(platform)),
+            constraints=tuple(spec for spec in self.constraints if spec.applies_to(platform)),
         )
-        return replace(self, pip=pip, conda=conda, constraints=constraints)
 
+    def with_options(self, options: Options, **parts: Any) -> "Request":
+        """Return the request with the values of `options`, and with `parts` on top of those."""
+        return replace(self, **{f.name: getattr(options, f.name) for f in fields(Options)} | parts)
 
-NO_FLAGS = Request(channels=())
-"""Flags are a request that no file has added to, and that has a channel only if they name one."""
+    def with_changes(self, *changes: Change) -> "Request":
+        return replace(self, changes=(*self.changes, *changes))
 
 
 @dataclass(frozen=True)
 class Input:
-    """What a request was gathered from, so that it can be gathered again and compared."""
+    """What a request was made from, so that it can be made again and compared."""
 
-    flags: Request
+    flags: Options
     says: tuple[str, ...] = ()
-    """The meaning of its files, as sorted statements."""
+    """A digest of the input files, as sorted statements."""

@@ -71,13 +71,13 @@ class Target:
 
     @property
     def site_packages(self) -> str:
-        """Relative to the prefix."""
+        """The site-packages folder, relative to the prefix."""
         if self.platform.windows:
             return "Lib/site-packages"
         return f"lib/python{self.python_minor}/site-packages"
 
     def rank(self, wheel_tags: Iterable[tags.Tag]) -> int | None:
-        """How well a wheel fits: 0 is best, and None means not at all."""
+        """Return how well a wheel fits: 0 is best, and None means not at all."""
         ranks = _tag_ranks(self.platform, self.python.release[:2], self.abi, self.glibc)
         return min((ranks[tag] for tag in wheel_tags if tag in ranks), default=None)
 
@@ -88,6 +88,7 @@ class Target:
         return requires_python.contains(self._full_python, prereleases=True)
 
     def holds(self, marker: Marker | None, extra: str = "") -> bool:
+        """Whether a marker is true here. One that can't be evaluated is false."""
         try:
             return marker is None or marker.evaluate({**self._markers, "extra": extra})
         except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion):
@@ -121,7 +122,7 @@ def is_supported_python(python: Version) -> bool:
 
 
 def system_version(platform_tag: str) -> Version | None:
-    """The glibc or macOS that a platform tag asks for."""
+    """Return the glibc or macOS that a platform tag asks for."""
     for minor, alias in _MANYLINUX_ALIASES.items():
         platform_tag = platform_tag.replace(f"{alias}_", f"manylinux_2_{minor}_")
     match = re.match(r"(?:manylinux|macosx)_(\d+)_(\d+)_", platform_tag)
@@ -142,7 +143,7 @@ def _tag_ranks(
 
 @cache
 def _platform_tags(platform: Platform, glibc: str) -> list[str]:
-    """Best first. pip prefers the newest system; a lock should ask for the least."""
+    """Return the tags, best first. pip prefers the newest system, but a lock needs the oldest."""
     if platform.windows:
         return ["win_amd64"]
     if not platform.linux:

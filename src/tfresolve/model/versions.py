@@ -1,4 +1,4 @@
-"""Small questions about versions and ranges that `packaging` has no word for."""
+"""Operations on versions and version ranges that `packaging` lacks."""
 
 from functools import cache, reduce
 
@@ -15,7 +15,7 @@ def minor_of(version: Version | str) -> str:
 
 
 def starting_with(version: str) -> SpecifierSet:
-    """`8.1` as people mean it: any 8.1.x."""
+    """Return the range that people mean by `8.1`: any 8.1.x."""
     return SpecifierSet(f"=={version}.*")
 
 
@@ -25,20 +25,19 @@ def _range_of(specifier: SpecifierSet) -> VersionRange:
 
 
 def overlap(*specifiers: SpecifierSet) -> bool:
-    """Whether some version lies in all of them."""
+    """Whether some version lies in all of these ranges."""
     return not reduce(VersionRange.intersection, map(_range_of, (ANY, *specifiers))).is_empty
 
 
-def floor_of(specifier: SpecifierSet) -> SpecifierSet:
-    """Only its lower limits."""
-    floors = (c for c in specifier if c.operator in (">", ">=", "==", "~="))
-    return SpecifierSet(
-        ",".join(f">={c.version.removesuffix('.*').partition('+')[0]}" for c in floors)
-    )
+def lower_bounds_of(specifier: SpecifierSet) -> SpecifierSet:
+    """Return the specifier without its upper bounds."""
+    clauses = (c for c in specifier if c.operator in (">", ">=", "==", "~="))
+    versions = (clause.version.removesuffix(".*").partition("+")[0] for clause in clauses)
+    return SpecifierSet(",".join(f">={version}" for version in versions))
 
 
 def is_pin(specifier: SpecifierSet) -> bool:
-    """Whether it names a version, also as `==1.2.*`."""
+    """Whether a specifier names a version, also as `==1.2.*`."""
     return any(clause.operator in ("==", "===") for clause in specifier)
 
 
@@ -46,10 +45,10 @@ def is_exact(specifier: SpecifierSet) -> bool:
     return any(c.operator in ("==", "===") and not c.version.endswith("*") for c in specifier)
 
 
-def has_ceiling(specifier: SpecifierSet) -> bool:
+def has_upper_bound(specifier: SpecifierSet) -> bool:
     return any(clause.operator in ("==", "===", "<", "<=", "~=") for clause in specifier)
 
 
-def spelled(specifier: SpecifierSet) -> str:
-    """With the floor first, as people write it; `packaging` sorts by character."""
+def format_specifier(specifier: SpecifierSet) -> str:
+    """Write a range with its lower bound first, as people do. `packaging` sorts by character."""
     return ",".join(sorted(map(str, specifier), key=lambda c: (not c.startswith(">"), c)))

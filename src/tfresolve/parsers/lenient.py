@@ -1,6 +1,6 @@
-"""Requirements as old releases wrote them, which `packaging` rejects.
+"""Parses requirements as old releases wrote them, which `packaging` rejects.
 
-Mending the one entry keeps the release. Dropping it sends a resolver years back: pandas 0.24 asks
+Repairing the one entry keeps the release. Dropping it sends a resolver years back: pandas 0.24 asks
 for `pytz>=2011k`.
 """
 
@@ -16,6 +16,7 @@ _PARTS = re.compile(r"\s*([A-Za-z0-9][\w.-]*\s*(?:\[[^\]]*\])?)([^;]*)(;.*)?", r
 
 @cache
 def specifier(text: str) -> SpecifierSet:
+    """Parse a version specifier, repairing or dropping each clause that is invalid."""
     try:
         return SpecifierSet(text)
     except InvalidSpecifier:
@@ -25,7 +26,7 @@ def specifier(text: str) -> SpecifierSet:
 
 @cache
 def requirement(text: str) -> Requirement | None:
-    """None where not even a name can be made out."""
+    """Parse a requirement, repairing its specifier. Return None if it is beyond repair."""
     try:
         return Requirement(text)
     except InvalidRequirement:

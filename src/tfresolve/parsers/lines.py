@@ -1,4 +1,4 @@
-"""Requirements as the lines and sections in which setuptools and pip take them."""
+"""Parses the lines and sections in which setuptools and pip take requirements."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,13 +11,13 @@ def without_comment(line: str) -> str:
 
 
 def lines_of(value: object) -> list[str]:
-    """setuptools takes a list of lines, or one string with several."""
+    """Return the lines of a setuptools value, a list or a string, without blanks and comments."""
     text = "\n".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
     return list(filter(None, (without_comment(line).lstrip() for line in text.splitlines())))
 
 
 def flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
-    """setuptools' sections, named `extra:marker`, as requirements with markers."""
+    """Yield the requirements of sections named `extra:marker`, each with those as its marker."""
     for section, lines in sections.items():
         extra, _, condition = section.partition(":")
         for line in lines:

@@ -1,4 +1,4 @@
-"""An sdist's dependencies, read without running any of it."""
+"""Read an sdist's dependencies without running any of its code."""
 
 import configparser
 import lzma
@@ -8,13 +8,12 @@ import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from packaging.metadata import RawMetadata, parse_email
 
-from tfresolve.parsers import setup_py
+from tfresolve.model.packages import Metadata, Unreadable
+from tfresolve.parsers import project
 from tfresolve.parsers.lines import flatten, lines_of
 
 _WANTED = re.compile(
@@ -25,81 +24,54 @@ _LARGEST_MEMBER = 4 << 20
 BROKEN_ARCHIVE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
-class Unreadable(Exception):
-    """Only a build could tell."""
-
-
-@dataclass(frozen=True)
-class Sdist:
-    requires: tuple[str, ...]
-    requires_python: str
-    build_requires: tuple[str, ...]
-    has_build_system: bool
-    name: str
-    version: str
-
-
-def read(path: Path) -> Sdist:
+def read(path: Path) -> Metadata:
+    """Return the metadata of an sdist. Where only a build could tell, it is marked unreadable."""
     try:
         files = {name: body.decode("utf-8-sig", "replace") for name, body in _members(path)}
-        pyproject = tomllib.loads(files.get("pyproject.toml", ""))
-        setup_cfg = configparser.RawConfigParser(strict=False)
-        setup_cfg.read_string(files.get("setup.cfg", ""))
+        document = tomllib.loads(files.get("pyproject.toml", ""))
+        cfg = project.from_setup_cfg(files.get("setup.cfg", ""))
     except (*BROKEN_ARCHIVE, tomllib.TOMLDecodeError, configparser.Error) as error:
-        raise Unreadable(f"its sdist is damaged ({error})") from None
-    if not pyproject and "setup.py" not in files:
-        raise Unreadable("its sdist has no setup.py or pyproject.toml")
+        return Metadata(unreadable=Unreadable("damaged-sdist", str(error)))
+    if not document and "setup.py" not in files:
+        return Metadata(unreadable=Unreadable("no-project"))
     pkg_info, _ = parse_email(files.get("PKG-INFO", ""))
-    setup = setup_py.keywords(files.get("setup.py", ""))
+    toml, script = (
+        project.from_pyproject(document),
+        project.from_setup_py(files.get("setup.py", "")),
+    )
 
     requires = _from_pkg_info(pkg_info)
     if requires is None:
         requires = _from_egg_info(files, pkg_info.get("name", ""))
+    if requires is None and toml.requires is not None and not toml.computes_requires:
+        requires = _with_extras(toml.requires, toml.extras)
     if requires is None:
-        requires = _from_pyproject(pyproject.get("project"))
-    if requires is None:
-        if not files.keys() & {"setup.py", "setup.cfg"} or re.search(
-            r"pbr\s*=", files.get("setup.py", "")
-        ):
-            raise Unreadable("only its build tool knows its dependencies, and locking runs no code")
-        requires = _from_setup(setup, setup_cfg)
+        has_setup = files.keys() & {"setup.py", "setup.cfg"}
+        if not has_setup or re.search(r"pbr\s*=", files.get("setup.py", "")):
+            return Metadata(unreadable=Unreadable("dynamic"))
+        listing = cfg if script.requires is None else script
+        if script.computes_requires or listing.requirement_files:
+            return Metadata(unreadable=Unreadable("computed"))
+        extras = cfg.extras if script.extras is None else script.extras
+        requires = _with_extras(listing.requires or [], extras)
 
-    build_system = pyproject.get("build-system", {}).get("requires")
-    setup_requires = setup.get("setup_requires")
-    return Sdist(
+    return Metadata(
         tuple(requires),
         pkg_info.get("requires_python", ""),
-        (
-            *(build_system or ()),
-            *lines_of(setup_cfg.get("options", "setup_requires", fallback="")),
-            *(() if setup_requires is setup_py.COMPUTED else lines_of(setup_requires)),
-        ),
-        build_system is not None,
-        *(
-            str(_identity(key, files, pkg_info, pyproject, setup_cfg))
-            for key in ("name", "version")
-        ),
+        tuple(line for file in (toml, cfg, script) for line in file.build_requires or ()),
+        has_build_system=toml.build_requires is not None,
+        # The archive of a repository has no PKG-INFO.
+        name=pkg_info.get("name") or toml.name or cfg.name or script.name,
+        version=pkg_info.get("version") or toml.version or cfg.version or script.version,
     )
 
 
-def _identity(
-    key: str,
-    files: Mapping[str, str],
-    pkg_info: RawMetadata,
-    pyproject: dict[str, Any],
-    setup_cfg: configparser.RawConfigParser,
-) -> object:
-    """A repository has no PKG-INFO."""
-    return (
-        pkg_info.get(key)
-        or pyproject.get("project", {}).get(key)
-        or setup_cfg.get("metadata", key, fallback="")
-        or setup_py.identity(files.get("setup.py", "")).get(key, "")
-    )
+def _with_extras(requires: list[str], extras: Mapping[str, list[str]] | None) -> list[str]:
+    return list(flatten({"": requires, **(extras or {})}))
 
 
 def _members(path: Path) -> Iterator[tuple[str, bytes]]:
-    """The few files that can tell, by their paths below the top folder."""
+    """Yield the files that can hold metadata, by their paths below the top folder."""
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():
@@ -116,15 +88,15 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _from_pkg_info(fields: RawMetadata) -> list[str] | None:
-    """From version 2.2 it is binding. Before that, only a list that is there counts."""
+    """Return the requirements in PKG-INFO. Before version 2.2, their absence proves nothing."""
     version = tuple(map(int, re.findall(r"\d+", fields.get("metadata_version", ""))))
     dynamic = "requires-dist" in (field.lower() for field in fields.get("dynamic", ()))
     return fields.get("requires_dist", [] if version >= (2, 2) and not dynamic else None)
 
 
-def _from_egg_info(files: Mapping[str, str], project: str) -> list[str] | None:
-    folders = {name.rpartition("/")[0] for name in files if ".egg-info/" in name}
-    own = re.sub(r"[^A-Za-z0-9]+", ".", project) + r"\.egg-info"
+def _from_egg_info(files: Mapping[str, str], name: str) -> list[str] | None:
+    folders = {path.rpartition("/")[0] for path in files if ".egg-info/" in path}
+    own = re.sub(r"[^A-Za-z0-9]+", ".", name) + r"\.egg-info"
     # An sdist may carry the egg-info of a vendored package or a test fixture too.
     mine = [f for f in folders if re.fullmatch(own, f.rpartition("/")[2], re.IGNORECASE)]
     if not mine:
@@ -137,23 +109,3 @@ def _from_egg_info(files: Mapping[str, str], project: str) -> list[str] | None:
         else:
             current.append(line)
     return list(flatten(sections))
-
-
-def _from_pyproject(project: dict[str, Any] | None) -> list[str] | None:
-    if project is None or "dependencies" in project.get("dynamic", ()):
-        return None
-    extras = project.get("optional-dependencies", {})
-    return list(flatten({"": project.get("dependencies", ()), **extras}))
-
-
-def _from_setup(setup: Mapping[str, Any], setup_cfg: configparser.RawConfigParser) -> list[str]:
-    required = setup.get(
-        "install_requires", setup_cfg.get("options", "install_requires", fallback="")
-    )
-    if required is setup_py.COMPUTED or str(required).lstrip().startswith("file:"):
-        raise Unreadable("its setup.py computes its dependencies, and locking runs no code")
-    extras = setup.get("extras_require")
-    if not isinstance(extras, dict):
-        section = "options.extras_require"
-        extras = dict(setup_cfg[section]) if setup_cfg.has_section(section) else {}
-    return list(flatten({"": lines_of(required), **{k: lines_of(v) for k, v in extras.items()}}))

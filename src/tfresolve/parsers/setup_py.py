@@ -2,6 +2,7 @@
 
 import ast
 import re
+import threading
 import warnings
 from collections import Counter
 from typing import Any
@@ -11,6 +12,8 @@ COMPUTED = object()
 
 KEYWORDS = ("install_requires", "extras_require", "setup_requires", "python_requires")
 
+# The filters are process-wide: two threads that overlap would leave "ignore" in place for good.
+_WARNING_FILTERS = threading.Lock()
 _PYTHON_2 = (
     (re.compile(r"^(\s*)(?:print|exec)[ \t]+[^(\s].*$", re.MULTILINE), r"\1pass"),
     (re.compile(r"^(\s*except [\w.]+), *(\w+):", re.MULTILINE), r"\1 as \2:"),
@@ -19,7 +22,7 @@ _PYTHON_2 = (
 
 
 def keywords(source: str) -> dict[str, Any]:
-    """Those of `KEYWORDS` that the file sets."""
+    """Return the value of each of `KEYWORDS` that the file sets."""
     mentioned = [keyword for keyword in KEYWORDS if keyword in source]
     tree = _parse(source) if mentioned else None
     if tree is None:
@@ -36,7 +39,7 @@ def keywords(source: str) -> dict[str, Any]:
 
 
 def identity(source: str) -> dict[str, str]:
-    """The literal `name` and `version` of the call to `setup`."""
+    """Return the literal `name` and `version` of the call to `setup`."""
     tree = _parse(source) or ast.Module([], [])
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     return {
@@ -55,7 +58,7 @@ def _parse(source: str) -> ast.Module | None:
         modernised = pattern.sub(replacement, modernised)
     for text in (source, modernised):
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
                 return ast.parse(text)
         except (SyntaxError, ValueError, RecursionError):
             continue
@@ -63,7 +66,7 @@ def _parse(source: str) -> ast.Module | None:
 
 
 def _settings(node: ast.AST) -> list[tuple[object, ast.expr | None]]:
-    """The ways to pass an argument: `f(key=v)`, `{"key": v}` and `options["key"] = v`."""
+    """Return what a node passes, as `f(key=v)`, `{"key": v}` and `options["key"] = v`."""
     match node:
         case ast.keyword(arg=key, value=value):
             return [(key, value)]
@@ -81,7 +84,7 @@ def _settings(node: ast.AST) -> list[tuple[object, ast.expr | None]]:
 
 
 def _constants(tree: ast.Module) -> dict[str, ast.expr]:
-    """The names that are assigned once and never changed."""
+    """Return the names that are assigned once and never changed."""
     writes: Counter[str] = Counter()
     values = {}
     for node in ast.walk(tree):

@@ -1,1 +1,1 @@
-"""Files that run inside locked environments. Each stands alone, on Python 2.7 to today's."""
+"""Holds the scripts that run inside locked environments, on Python 2.7 to today's."""

@@ -9,7 +9,7 @@ import sys
 
 def native(text):
     # type: (str) -> str
-    """Python 2's distutils insists on byte strings."""
+    """Return the text as `str`, since Python 2's distutils insists on byte strings."""
     return text if isinstance(text, str) else text.encode("utf-8")
 
 

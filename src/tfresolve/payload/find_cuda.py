@@ -1,8 +1,8 @@
-"""Lets TensorFlow find its CUDA, however Python was started.
+"""Lets a framework find its CUDA, however Python was started.
 
-tfresolve puts this file in site-packages with a .pth file that imports it. It does nothing until
-TensorFlow is imported. Then it loads each library by its full path, after which the loader finds
-it by name; setting LD_LIBRARY_PATH would be too late by then.
+tfresolve puts this file in site-packages, with its settings and a .pth file that imports it. It
+waits until the framework is imported. Then it loads each library by its full path, after which the
+loader finds it by name; setting LD_LIBRARY_PATH would be too late by then.
 """
 
 import os
@@ -13,29 +13,19 @@ if MYPY:
     from typing import Any  # noqa: F401
 
 WINDOWS = os.name == "nt"
+SYSTEM = "windows" if WINDOWS else "linux"
 HERE = os.path.dirname(os.path.abspath(__file__))
 
-# Loaded on demand by TensorFlow or by the other libraries, where the supplier has them.
-COMPANIONS = ("libnvJitLink.so.*", "libcublasLt.so.*", "libnvrtc.so.*", "libcupti.so.*")
-SYSTEM_ROOTS = (
-    "/usr/local/cuda*",
-    "/opt/cuda*",
-    "/usr/lib/cuda",
-    "%ProgramFiles%/NVIDIA GPU Computing Toolkit/CUDA/v*",
-    "%ProgramFiles%/NVIDIA/CUDNN/v*",
-    "C:/tools/cuda",
-)
-SYSTEM_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib")
+# tfresolve appends a line that fills this in, since reading a file would slow Python's start.
+SETTINGS = {}  # type: dict[str, Any]
 
-_kept = []  # type: list[Any]
+# Whatever is loaded stays so only while something refers to it.
+_handles = []  # type: list[Any]
 
 
-def settings():
-    # type: () -> Any
-    import json
-
-    with open(os.path.join(HERE, "_tfresolve_cuda.json")) as stream:
-        return json.load(stream)
+def _join(root, relative):
+    # type: (str, str) -> str
+    return os.path.join(root, *relative.split("/"))
 
 
 def _glob(root, pattern):
@@ -43,22 +33,24 @@ def _glob(root, pattern):
     import glob
     import re
 
-    return sorted(glob.glob(os.path.join(re.sub(r"([*?[])", r"[\1]", root), pattern)))
+    return sorted(glob.glob(_join(re.sub(r"([*?[])", r"[\1]", root), pattern)))
 
 
-def _own_folders():
-    # type: () -> list[str]
-    wheels = _glob(HERE, os.path.join("nvidia", "*", "bin" if WINDOWS else "lib"))
-    conda = os.path.join(sys.prefix, *(("Library", "bin") if WINDOWS else ("lib",)))
-    return wheels + [conda] if settings()["supplier"] == "pip" else [conda] + wheels
+def _environment_folders(settings):
+    # type: (Any) -> list[str]
+    layout = settings["layout"]
+    wheels = _glob(HERE, "%s/*/%s" % (layout["wheels-folder"], layout[SYSTEM]["wheel"]))
+    conda = _join(sys.prefix, layout[SYSTEM]["conda"])
+    return wheels + [conda] if settings["supplier"] == "pip" else [conda] + wheels
 
 
-def system_folders():
-    # type: () -> list[str]
+def system_folders(layout):
+    # type: (Any) -> list[str]
+    """Return the folders in which this machine may keep CUDA's libraries, likeliest first."""
     import glob
 
-    named = sorted(name for name in os.environ if name.startswith("CUDA_PATH_V"))
-    roots = [os.environ.get(n, "") for n in ["CUDA_HOME", "CUDA_PATH", "CUDNN_HOME"] + named]
+    named = sorted(n for n in os.environ if n.startswith(layout["toolkit-variable-prefix"]))
+    roots = [os.environ.get(name, "") for name in layout["toolkit-variables"] + named]
     listed = [
         folder
         for name in ("LD_LIBRARY_PATH", "PATH")
@@ -66,33 +58,33 @@ def system_folders():
         if os.path.isabs(folder)
     ]
     roots += [os.path.dirname(folder.rstrip("/\\")) for folder in listed]
-    for pattern in SYSTEM_ROOTS:
+    for pattern in layout["system-toolkits"]:
         roots += sorted(glob.glob(os.path.expandvars(pattern)))
-    below = ("bin",) if WINDOWS else ("lib64", "lib")
+    below = layout[SYSTEM]["system"]
     folders = [os.path.join(root, name) for root in roots if root for name in below]
-    return [folder for folder in folders + listed + list(SYSTEM_FOLDERS) if os.path.isdir(folder)]
+    return list(filter(os.path.isdir, folders + listed + layout["system-libraries"]))
 
 
-def _fits(path, least):
+def _is_compatible(path, least):
     # type: (str, list[int]) -> bool
-    """Going by the name that the link leads to, as libcudnn.so.8 does to libcudnn.so.8.1.0."""
+    """Return whether the file that a link leads to has the same major version, and is no older."""
     suffix = os.path.basename(os.path.realpath(path)).partition(".so.")[2]
     version = [int(part) for part in suffix.split(".") if part.isdigit()]
     return version[:1] == least[:1] and version[:2] >= least[: len(version)]
 
 
-def locate():
-    # type: () -> dict[str, str]
-    """The file for each library that could be found."""
-    wanted = settings()
-    folders = system_folders() if wanted["supplier"] == "system" else _own_folders()
+def locate(settings):
+    # type: (Any) -> dict[str, str]
+    """Return the path of each library that could be found, by name."""
+    on_system = settings["supplier"] == "system"
+    folders = system_folders(settings["layout"]) if on_system else _environment_folders(settings)
     found = {}  # type: dict[str, str]
     # The runtime first: of several toolkits, the other libraries should come from the same one.
-    for name in sorted(wanted["libraries"], key=lambda name: "cudart" not in name):
+    for name in sorted(settings["libraries"], key=lambda name: "cudart" not in name):
         paths = [p for p in (os.path.join(f, name) for f in folders) if os.path.isfile(p)]
         for part, product in (("cudart", "cuda"), ("cudnn", "cudnn")):
-            if part in name and wanted["supplier"] == "system":
-                paths = [path for path in paths if _fits(path, wanted[product])] or paths
+            if part in name and on_system:
+                paths = [path for path in paths if _is_compatible(path, settings[product])] or paths
         if paths:
             found[name] = paths[0]
             if "cudart" in name:
@@ -102,14 +94,14 @@ def locate():
 
 def _load(paths):
     # type: (list[str]) -> None
-    """They depend on each other, so go round until no more will load."""
+    """Load the libraries, retrying until no more will load, since they depend on each other."""
     import ctypes
 
     while paths:
         failed = []
         for path in paths:
             try:
-                _kept.append(ctypes.CDLL(path))
+                _handles.append(ctypes.CDLL(path))
             except OSError:
                 failed.append(path)
         paths = failed if len(failed) < len(paths) else []
@@ -121,13 +113,13 @@ def _prepend_to_path(folders):
     os.environ["PATH"] = os.pathsep.join(folders + rest)
 
 
-def _point_xla(libraries):
-    # type: (list[str]) -> None
-    """XLA compiles kernels at run time, with ptxas and libdevice."""
-    roots = [os.path.join(HERE, "nvidia", "cuda_nvcc"), sys.prefix]
+def _configure_xla(layout, libraries):
+    # type: (Any, list[str]) -> None
+    """Tell XLA where ptxas and libdevice are, with which it compiles kernels at run time."""
+    roots = [_join(HERE, layout["compiler-folder"]), sys.prefix]
     roots += [os.path.dirname(os.path.dirname(path)) for path in libraries]
     for root in roots:
-        if _glob(root, os.path.join("nvvm", "libdevice", "libdevice*.bc")):
+        if _glob(root, "%(libdevice-folder)s/%(libdevice-files)s" % layout):
             _prepend_to_path([os.path.join(root, "bin")])
             flags = os.environ.get("XLA_FLAGS", "")
             if "xla_gpu_cuda_data_dir" not in flags:
@@ -138,30 +130,35 @@ def _point_xla(libraries):
 
 def prepare():
     # type: () -> None
-    libraries = [str(path) for _, path in sorted(locate().items())]
+    """Load CUDA's libraries, and set the variables through which the framework finds the rest."""
+    libraries = [path for _, path in sorted(locate(SETTINGS).items())]
     folders = sorted(set(map(os.path.dirname, libraries)))
-    _point_xla(libraries)
-    if settings()["supplier"] != "system":
-        folders = _own_folders()
+    _configure_xla(SETTINGS["layout"], libraries)
+    if SETTINGS["supplier"] != "system":
+        folders = _environment_folders(SETTINGS)
     if WINDOWS:
         _prepend_to_path(folders)
         # From Python 3.8, extension modules no longer search PATH.
         add = getattr(os, "add_dll_directory", None)
-        _kept.extend(add(folder) for folder in folders if add and os.path.isdir(folder))
+        _handles.extend(add(folder) for folder in folders if add and os.path.isdir(folder))
         _load(libraries)
     else:
-        companions = [(_glob(f, pattern) or [""])[0] for pattern in COMPANIONS for f in folders]
-        _load([path for path in companions if path] + libraries)
+        patterns = SETTINGS["layout"]["optional-libraries"]
+        optional = [(_glob(f, pattern) or [""])[0] for pattern in patterns for f in folders]
+        _load([path for path in optional if path] + libraries)
 
 
-class _BeforeTensorFlow(object):
-    """An import hook that finds nothing, and only wants to know when."""
+class _BeforeImport(object):
+    """An import hook that calls `prepare` just before one module is first imported."""
 
-    done = False
+    def __init__(self, module):
+        # type: (str) -> None
+        self.module = module
+        self.done = False
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> None
-        if name == "tensorflow" and not self.done:
+        if name == self.module and not self.done:
             self.done = True
             prepare()
 
@@ -170,5 +167,6 @@ class _BeforeTensorFlow(object):
 
 def watch():
     # type: () -> None
-    if not any(isinstance(finder, _BeforeTensorFlow) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _BeforeTensorFlow())
+    """Install the import hook. The .pth file calls this when Python starts."""
+    if not any(isinstance(finder, _BeforeImport) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _BeforeImport(SETTINGS["module"]))

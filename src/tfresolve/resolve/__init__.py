@@ -1,1 +1,1 @@
-"""From a `Request` to a `Lock` for each of its platforms."""
+"""Turn a `Request` into locks. `resolver.resolve` is the way in."""

@@ -1,4 +1,4 @@
-"""A solution as a `Lock`: its packages, its reasons, and what the machine must have."""
+"""Write a solution down as a `Lock`: its packages, its reasons, and what the machine must have."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,174 +7,135 @@ from dataclasses import replace
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from tfresolve.knowledge import drivers, stacks, suppliers
-from tfresolve.lock import model
-from tfresolve.lock.model import Cuda, Decision, Lock, Machine
-from tfresolve.model import matchspec
+from tfresolve.knowledge import hardware, suppliers
+from tfresolve.knowledge.frameworks import Framework
+from tfresolve.lock.model import Cuda, Lock, LockedStack
+from tfresolve.model.machine import MachineNeeds
 from tfresolve.model.packages import CondaPackage, PipPackage
 from tfresolve.model.request import Change
 from tfresolve.model.target import system_version
-from tfresolve.model.versions import has_ceiling, is_exact, minor_of, spelled
-from tfresolve.resolve import cautions, hardware, pinning
-from tfresolve.resolve.attempt import Solution
-from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle
-from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.search import Found, Solved
-from tfresolve.resolve.stacks import Stack
-from tfresolve.resolve.wishes import PYTHON, lock_name
+from tfresolve.model.versions import format_specifier, has_upper_bound, minor_of
+from tfresolve.resolve.context import Context
+from tfresolve.resolve.pip import pinning
+from tfresolve.resolve.report.decisions import decisions, describe_hold
+from tfresolve.resolve.report.warnings import warnings
+from tfresolve.resolve.requirements import lock_name
+from tfresolve.resolve.solution import Choice, Solution
 
 
-def assemble(scope: Scope, found: Found, solved: Solved) -> Lock:
-    stack, solution = solved.stack, solved.solution
-    conda = list(pinning.conda_packages(solution))
-    pip = list(pinning.pip_packages(solution, stack.wheel.name, solved.build_tools))
-    build_tools = {tool for tools in solved.build_tools.values() for tool in tools}
-    cuda = _cuda(scope, stack, solution)
-    gpu_packages = {need.name for need in solution.for_gpu}
-    if solution.supply:
-        gpu_packages |= {matchspec.parse(need.text).name for need in solution.supply.conda}
+def assemble(choice: Choice, solution: Solution) -> Lock:
+    context, stack, supply = choice.context, solution.stack, solution.supply
+    conda, cuda = tuple(_conda_packages(solution)), _cuda(solution)
+    pip = sorted(_pip_packages(solution, context.framework), key=lambda package: package.name)
+    build_tools = {tool for tools in solution.build_tools.values() for tool in tools}
+    gpu_packages = {dependency.name for dependency in solution.gpu_dependencies}
+    gpu_packages |= set(supply.conda_names if supply else ())
     reason = f"left out, since Python {stack.target.python_minor} has them built in"
-    dropped = [Change(reason, need.name) for need in scope.wishes(stack.target).obsolete]
+    obsolete = context.requirements(stack.target).obsolete
     return Lock(
-        name=lock_name(scope.request),
+        name=lock_name(context.request),
         platform=stack.target.platform.name,
-        warnings=tuple(dict.fromkeys(cautions.warnings(scope, stack, solution, cuda))),
-        request=replace(scope.request, changes=(*scope.request.changes, *dropped)),
-        stack=model.Stack(
+        warnings=tuple(dict.fromkeys(warnings(context, solution, cuda))),
+        request=context.request.with_changes(*(Change(reason, d.name) for d in obsolete)),
+        stack=LockedStack(
             tensorflow=str(stack.release),
             distribution=stack.wheel.name,
             python=solution.conda.python.version,
-            gpu=scope.gpu,
+            gpu=context.gpu,
             gpu_packages=tuple(sorted(gpu_packages)),
             cuda=cuda,
         ),
-        machine=_machine(scope, stack, cuda, conda, pip),
-        decisions=tuple(_decisions(scope, found, stack, solution, cuda)),
-        conda=tuple(conda),
-        pip=tuple(sorted(pip, key=lambda package: package.name)),
+        machine=_machine_needs(context, solution, cuda, pip),
+        decisions=tuple(decisions(choice, solution, cuda)),
+        conda=conda,
+        pip=tuple(pip),
         build_tools=tuple(sorted(build_tools, key=lambda tool: tool.file)),
     )
 
 
-def _cuda(scope: Scope, stack: Stack, solution: Solution) -> Cuda | None:
-    build, supply = stack.build, solution.supply
-    if not build or not supply:
+def _pip_packages(solution: Solution, framework: Framework) -> Iterator[PipPackage]:
+    for name, pin in solution.pip.items():
+        if pin.candidate.file is None:
+            continue
+        package = pinning.locked_package(pin, solution.source.finder)
+        if name == framework.name:
+            yield replace(package, name=solution.stack.wheel.name)
+        else:
+            built_with = tuple(tool.file for tool in solution.build_tools.get(name, ()))
+            held_by = describe_hold(pinning.held_by(pin, solution.source), framework)
+            yield replace(package, built_with=built_with, held_by=held_by)
+
+
+def _conda_packages(solution: Solution) -> Iterator[CondaPackage]:
+    """Yield conda's packages, with the upper bounds that pip's side set on them."""
+    for package in solution.conda.packages:
+        limits = [c for name in package.distributions for c in solution.source.constraints.on(name)]
+        for name in package.distributions.keys() & solution.pip.keys():
+            limits += solution.pip[name].required_by
+        upper = [limit for limit in limits if has_upper_bound(limit.specifier)]
+        yield replace(package, held_by=describe_hold(upper, solution.source.framework))
+
+
+def _cuda(solution: Solution) -> Cuda | None:
+    build, choices, supply = solution.stack.build, solution.stack.cuda_choices, solution.supply
+    if not build or not choices or not supply:
         return None
     if supply.supplier == "conda":
         versions = {package.name: package.version for package in solution.conda.packages}
-        cuda, cudnn = (versions[matchspec.parse(need.text).name] for need in supply.conda[:2])
+        cuda, cudnn = (versions[name] for name in supply.conda_names[:2])
     elif supply.supplier == "pip":
         cuda = _wheel_version(solution, "runtime-wheel") or build.cuda
         cudnn = _wheel_version(solution, "cudnn-wheel") or build.cudnn
     else:
-        wishes, platform = scope.wishes(stack.target), stack.target.platform
-        choices = hardware.cuda_choices(
-            build, stack.release, wishes, scope.request.hardware, platform
-        )
         cuda = str(choices.toolkits[0].cuda)
-        floors = [c.version.removesuffix(".*") for c in choices.cudnn if c.operator in ("==", ">=")]
-        cudnn = max(floors, key=Version)
+        least = [c.version.removesuffix(".*") for c in choices.cudnn if c.operator in ("==", ">=")]
+        cudnn = max(least, key=Version)
     # The table's library names hold for an unknown release only while the major versions do.
-    same_names = (Version(cuda).major, Version(cudnn).major) == (
-        Version(build.cuda).major,
-        Version(build.cudnn).major,
-    )
+    pairs = ((cuda, build.cuda), (cudnn, build.cudnn))
+    has_same_names = all(Version(locked).major == Version(built).major for locked, built in pairs)
     return Cuda(
         supplier=supply.supplier,
         version=cuda,
         cudnn=cudnn,
-        loads_cuda=spelled(build.loads.cuda),
-        loads_cudnn=spelled(build.loads.cudnn),
-        libraries=build.libraries if same_names else (),
+        loads_cuda=format_specifier(build.loads.cuda),
+        loads_cudnn=format_specifier(build.loads.cudnn),
+        libraries=build.libraries if has_same_names else (),
         import_needs=build.import_needs,
     )
 
 
 def _wheel_version(solution: Solution, role: suppliers.Role) -> str:
-    """Of the wheel that is there for TensorFlow: PyTorch may bring another beside it."""
-    names = [*(need.name for need in solution.for_gpu), *solution.pip]
-    name = next((name for name in names if suppliers.plays(name, role)), None)
+    """Return the version of the framework's own CUDA wheel. PyTorch may bring another beside it."""
+    names = [*(dependency.name for dependency in solution.gpu_dependencies), *solution.pip]
+    name = next((name for name in names if suppliers.has_role(name, role)), None)
     return str(solution.pip[name].candidate.version) if name else ""
 
 
-def _machine(
-    scope: Scope,
-    stack: Stack,
-    cuda: Cuda | None,
-    conda: Sequence[CondaPackage],
-    pip: Sequence[PipPackage],
-) -> Machine:
-    platform = stack.target.platform
-    floors = [
+def _machine_needs(
+    context: Context, solution: Solution, cuda: Cuda | None, pip: Sequence[PipPackage]
+) -> MachineNeeds:
+    stack, framework, platform = solution.stack, context.framework, solution.stack.target.platform
+    systems = [
         Version(match[1])
-        for package in conda
+        for package in solution.conda.packages
         for text in (*package.depends, *package.constrains)
         if (match := re.match(r"__(?:glibc|osx) >=(\d+(\.\d+)?)", text))
     ]
     for wheel in (package for package in pip if package.is_wheel):
         tagged = (system_version(tag.platform) for tag in parse_wheel_filename(wheel.file)[3])
-        floors.append(min(filter(None, tagged), default=Version("0")))
-    undeclared = stacks.undeclared_glibc(platform.name, stack.release, stack.target.python_minor)
-    least = max(filter(None, (*floors, undeclared)), default=Version("0"))
+        systems.append(min(filter(None, tagged), default=Version("0")))
+    undeclared = framework.undeclared_glibc(platform.name, stack.release, stack.target.python_minor)
+    least = max(filter(None, (*systems, undeclared)), default=Version("0"))
     system = minor_of(least) if least.major and not platform.windows else ""
-    driver = capability = ""
+    needs = MachineNeeds()
     if cuda and stack.build:
-        driver = drivers.toolkit(cuda.version).driver(platform)
-        if card := scope.request.hardware.compute_capability:
-            driver = max(driver, drivers.first_driver_for(card, platform), key=Version)
-        capability = str(hardware.least_capability(stack.build, cuda.version, cuda.cudnn))
-    return Machine(
-        driver=driver,
-        compute_capability=capability,
+        needs = hardware.cuda_needs(stack.build, cuda.version, cuda.cudnn, platform)
+        if capability := context.request.hardware.compute_capability:
+            of_gpu = hardware.first_driver_for(capability, platform)
+            needs = replace(needs, driver=max(needs.driver, of_gpu, key=Version))
+    return replace(
+        needs,
         glibc=system if platform.linux else "",
         macos="" if platform.linux else system,
-        avx=platform.x86 and stacks.series_of(stack.release).avx,
+        avx=platform.x86 and framework.series_of(stack.release).avx,
     )
-
-
-def _decisions(
-    scope: Scope, found: Found, stack: Stack, solution: Solution, cuda: Cuda | None
-) -> Iterator[Decision]:
-    wishes = scope.wishes(stack.target)
-    yield Decision(
-        "TensorFlow",
-        str(stack.release),
-        f"{stack.wheel.name} wheel",
-        _reason(found.newer_release, wishes.on(TENSORFLOW), "the newest release"),
-    )
-    python = solution.conda.python
-    newest = "the newest that this TensorFlow has a wheel for"
-    yield Decision(
-        "Python",
-        python.version,
-        python.channel,
-        _reason(found.newer_python, wishes.on(PYTHON), newest),
-    )
-    if cuda and stack.build and solution.supply:
-        channel = next((p.channel for p in solution.conda.packages if p.version == cuda.cudnn), "")
-        supplier = {"pip": "NVIDIA's wheels", "conda": channel, "system": "the system"}[
-            cuda.supplier
-        ]
-        yield Decision("CUDA", cuda.version, supplier, solution.supply.reason)
-        built_for = f"the build was made with CUDA {stack.build.cuda} and cuDNN {stack.build.cudnn}"
-        yield Decision("cuDNN", cuda.cudnn, supplier, built_for)
-    elif solution.for_gpu:
-        plugin = solution.pip[solution.for_gpu[0].name].candidate
-        yield Decision(
-            "GPU",
-            str(plugin.version),
-            f"{plugin.name} wheel",
-            "on a Mac, TensorFlow reaches the GPU through this plug-in",
-        )
-
-
-def _reason(newer: Obstacle | None, asked: Sequence[Need], otherwise: str) -> str:
-    if newer:
-        facts = [line for line in newer.details if not line.startswith("you ")]
-        return ": ".join([newer.message.removeprefix("TensorFlow "), *facts[-1:]])
-    for need in asked:
-        if is_exact(need.specifier) or (need.name == PYTHON and has_ceiling(need.specifier)):
-            return str(need)
-        if has_ceiling(need.specifier):
-            return f"the newest that fits {need.text}"
-    return otherwise

@@ -1,26 +1,26 @@
-"""Each TensorFlow series against Python, CUDA, cuDNN and driver, as far as a request allows."""
+"""List each series of the framework with its Pythons, CUDA, cuDNN and driver."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from tfresolve.knowledge import drivers, stacks
+from tfresolve.knowledge import hardware
+from tfresolve.knowledge.frameworks import Framework
 from tfresolve.model.request import Request
 from tfresolve.model.target import PLATFORMS, Platform
 from tfresolve.model.versions import minor_of
-from tfresolve.resolve import hardware
-from tfresolve.resolve.needs import Obstacle
-from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.stacks import Stacks
+from tfresolve.resolve.conflicts import Conflict
+from tfresolve.resolve.context import Context
+from tfresolve.resolve.solution import Stack
+from tfresolve.resolve.stack.candidates import StackCandidates
 from tfresolve.sources.gateway import Sources
 
 
 @dataclass(frozen=True)
 class Row:
     platform: str
-    tensorflow: str
+    release: str
     """The series' newest release that fits."""
     pythons: tuple[str, ...]
     cuda: str | None = None
@@ -30,36 +30,30 @@ class Row:
 
 
 def matrix(request: Request, sources: Sources) -> Iterator[Row]:
-    """Newest first, one platform after the other."""
+    """Yield the series that a request allows, newest first, one platform after the other."""
     for name in request.platforms:
-        choices = Stacks(Scope(replace(request, platforms=(name,)), sources))
-        listed = set()
-        for release in sorted(choices.releases(), reverse=True):
+        context = Context.start(replace(request, platforms=(name,)), sources)
+        candidates, listed = StackCandidates(context), set()
+        for release in sorted(candidates.releases(), reverse=True):
             if minor_of(release) in listed:
                 continue
-            if pythons := _pythons(choices, PLATFORMS[name], release):
+            if pythons := _pythons(candidates, PLATFORMS[name], release):
                 listed.add(minor_of(release))
                 row = Row(name, str(release), pythons)
-                yield row if request.gpu is False else _with_cuda(row, release)
+                yield row if request.gpu is False else _with_cuda(row, context.framework, release)
 
 
-def _pythons(choices: Stacks, platform: Platform, release: Version) -> tuple[str, ...]:
-    fitting = []
-    with suppress(Obstacle):
-        for python in reversed(choices.pythons(release)):
-            with suppress(Obstacle):
-                fitting.append(choices.stack(platform, release, python).target.python_minor)
-    return tuple(fitting)
+def _pythons(candidates: StackCandidates, platform: Platform, release: Version) -> tuple[str, ...]:
+    pythons = candidates.pythons(release)
+    oldest_first = [] if isinstance(pythons, Conflict) else reversed(pythons)
+    stacks = (candidates.stack(platform, release, python) for python in oldest_first)
+    return tuple(stack.target.python_minor for stack in stacks if isinstance(stack, Stack))
 
 
-def _with_cuda(row: Row, release: Version) -> Row:
-    build = stacks.series_of(release).cuda_build(row.platform, release)
-    if not build or not stacks.is_known(release):
+def _with_cuda(row: Row, framework: Framework, release: Version) -> Row:
+    build = framework.cuda_build(row.platform, release)
+    if not build or not framework.knows(release):
         return row
-    return replace(
-        row,
-        cuda=build.cuda,
-        cudnn=build.cudnn,
-        driver=drivers.toolkit(build.cuda).driver(PLATFORMS[row.platform]),
-        compute_capability=str(hardware.least_capability(build, build.cuda, build.cudnn)),
-    )
+    needs = hardware.cuda_needs(build, build.cuda, build.cudnn, PLATFORMS[row.platform])
+    row = replace(row, cuda=build.cuda, cudnn=build.cudnn)
+    return replace(row, driver=needs.driver, compute_capability=needs.compute_capability)

@@ -1,4 +1,4 @@
-"""Loosening the fewest pins with which a request solves.
+"""Loosen the fewest pins with which a request solves.
 
 Each failure names pins that can't all hold. The next try loosens a smallest set that has one pin
 from every such group so far.
@@ -7,114 +7,89 @@ from every such group so far.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
-
-from tfresolve.knowledge import stacks, suppliers
-from tfresolve.model import matchspec
-from tfresolve.model.request import Change, Request, Spec
+from tfresolve.knowledge import suppliers
+from tfresolve.model.request import Change, Request
+from tfresolve.model.specs import CondaSpec, PipSpec, Strength
 from tfresolve.model.versions import ANY
 from tfresolve.resolve.adapt import as_pip_spec
-from tfresolve.resolve.needs import Obstacle
-from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.search import Found, Search
+from tfresolve.resolve.dependencies import PYTHON, Option
+from tfresolve.resolve.search import search
+from tfresolve.resolve.solution import Choice, Failure
 
 MOST_TRIES = 60
 EXACT_UP_TO = 10
-"""Groups with a choice of pins; beyond this many, the pick is greedy."""
+"""With more groups than this, the set of pins is chosen greedily."""
+
+_Pin = PipSpec | CondaSpec
 
 
-def relax(scope: Scope, obstacle: Obstacle) -> tuple[Scope, Found]:
-    """Raises the obstacle that no loosening gets past. Unasked, it moves only a file's pins."""
-    request = scope.request
-    groups: list[list[Spec]] = []
+def relax(failure: Failure) -> Choice | Failure:
+    """Loosen pins until the request solves. Without `--relax`, only those from files."""
+    context = failure.context
+    # A loosened CUDA pin must not take the GPU with it.
+    request = replace(context.request, gpu=context.gpu)
+    groups: list[list[_Pin]] = []
     for _ in range(MOST_TRIES):
-        group = [pin for pin in pins_in(obstacle, request) if request.relax or pin.origin]
+        pins = pins_in(failure)
+        group = [pin for pin in pins if request.relax or pin.strength is not Strength.REQUIRED]
         if not group:
             break
         groups.append(group)
         chosen = _hitting_set(groups)
-        looser = _loosened(request, chosen)
-        try:
-            found = Search(scope.asking(looser)).run()
-        except Obstacle as error:
-            obstacle = error
-            continue
-        changes = (
-            Change("loosened, since not all pins can hold", _told(pin, request, found))
-            for pin in chosen
-        )
-        return scope.asking(replace(looser, changes=(*looser.changes, *changes))), found
-    raise obstacle
+        result = search(context.with_request(_loosened(request, chosen)))
+        if isinstance(result, Choice):
+            looser = result.context.request.with_changes(*(_change(pin, result) for pin in chosen))
+            return replace(result, context=context.with_request(looser))
+        failure = replace(result, context=context)
+    return failure
 
 
-def pins_in(obstacle: Obstacle, request: Request) -> list[Spec]:
-    """Those of its specs that limit a version and aren't TensorFlow's; Python's come last."""
+def pins_in(failure: Failure) -> list[_Pin]:
+    """Return the specs in a conflict that limit a version, Python's last, but no framework's."""
+    request, framework = failure.context.request, failure.context.framework
     written = (*request.pip, *request.conda, *request.constraints)
-    described = [
-        (k, *_parts(k, request)) for k in obstacle.knobs if isinstance(k, Spec) and k in written
-    ]
-    pins = [
-        (name == "python", spec)
-        for spec, name, limits in described
-        if limits and name not in (*stacks.names().all, *stacks.names().conda)
-    ]
-    return [spec for _, spec in sorted(pins, key=lambda pin: pin[0])]
+    specs = (part for part in failure.request_parts if not isinstance(part, Option))
+    pins = [s for s in specs if s in written and s.specifier and not framework.goes_by(s.name)]
+    return sorted(pins, key=lambda pin: pin.name == PYTHON)
 
 
-def _parts(spec: Spec, request: Request) -> tuple[str, SpecifierSet]:
-    if spec in request.conda:
-        parsed = matchspec.parse(spec.text)
-        return parsed.name, parsed.specifier or ANY
-    requirement = Requirement(spec.text)
-    return canonicalize_name(requirement.name), requirement.specifier
-
-
-def _hitting_set(groups: Sequence[Sequence[Spec]]) -> list[Spec]:
+def _hitting_set(groups: Sequence[Sequence[_Pin]]) -> list[_Pin]:
     if not groups:
         return []
     smallest = min(groups, key=len)
     options = sorted(smallest, key=lambda pin: -sum(pin in group for group in groups))
-    exact = len(groups) <= EXACT_UP_TO
     return min(
         (
             [pin, *_hitting_set([group for group in groups if pin not in group])]
-            for pin in (options[:3] if exact else options[:1])
+            for pin in options[: 3 if len(groups) <= EXACT_UP_TO else 1]
         ),
         key=len,
     )
 
 
-def _loosened(request: Request, chosen: Sequence[Spec]) -> Request:
-    def bare(spec: Spec) -> Spec:
-        requirement = Requirement(spec.text)
-        near = next((clause.version.removesuffix(".*") for clause in requirement.specifier), "")
-        requirement.specifier = ANY
-        return replace(spec, text=str(requirement), near=near)
+def _loosened(request: Request, chosen: Sequence[_Pin]) -> Request:
+    def unpinned(spec: PipSpec) -> PipSpec:
+        near = next((clause.version.removesuffix(".*") for clause in spec.specifier), "")
+        return replace(spec.edited(specifier=ANY), near=near)
 
     # Only pip's side can stay near a version, so a conda pin goes there if it can.
     moved = {spec: as_pip_spec(spec) for spec in request.conda if spec in chosen}
     conda = [
-        replace(spec, text=matchspec.parse(spec.text).name) if spec in moved else spec
+        replace(spec, text=spec.name) if spec in moved else spec
         for spec in request.conda
-        if not moved.get(spec)
-        and not (spec in moved and suppliers.is_conda_cuda(matchspec.parse(spec.text).name))
+        if not moved.get(spec) and not (spec in moved and suppliers.is_conda_cuda(spec.name))
     ]
+    pip = [unpinned(spec) if spec in chosen else spec for spec in request.pip]
     return replace(
         request,
-        pip=(
-            *(bare(s) if s in chosen else s for s in request.pip),
-            *map(bare, filter(None, moved.values())),
-        ),
+        pip=(*pip, *map(unpinned, filter(None, moved.values()))),
         conda=tuple(conda),
-        constraints=tuple(bare(s) if s in chosen else s for s in request.constraints),
+        constraints=tuple(unpinned(s) if s in chosen else s for s in request.constraints),
     )
 
 
-def _told(pin: Spec, request: Request, found: Found) -> str:
-    name = _parts(pin, request)[0]
-    if pin in request.conda and (moved := as_pip_spec(pin)):
-        name = canonicalize_name(Requirement(moved.text).name)
-    version = found.platforms[0].solution.versions.get(name)
-    return f"{pin.text}{f' ({pin.origin})' if pin.origin else ''} to {version or 'any version'}"
+def _change(pin: _Pin, choice: Choice) -> Change:
+    name = ((isinstance(pin, CondaSpec) and as_pip_spec(pin)) or pin).name
+    version = choice.solutions[0].versions.get(name, "any version")
+    what = f"{pin.with_origin(pin.text)} to {version}"
+    return Change("loosened, since not all pins can hold", what)

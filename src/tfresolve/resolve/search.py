@@ -1,233 +1,161 @@
-"""Trying stacks, newest first, until one solves on every platform."""
+"""Try stacks, newest first, until one solves on every platform."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from itertools import takewhile
+from typing import NamedTuple, TypeVar
 
 from packaging.version import Version
 
-from tfresolve.memo import Memo
-from tfresolve.model.target import Target
-from tfresolve.model.versions import minor_of, overlap, starting_with
-from tfresolve.resolve import pinning
-from tfresolve.resolve.attempt import Attempt, Solution
-from tfresolve.resolve.kept import KEPT
-from tfresolve.resolve.needs import TENSORFLOW, Need, Obstacle, knobs_of
-from tfresolve.resolve.pip_solver import Patience
-from tfresolve.resolve.scope import Scope
-from tfresolve.resolve.stacks import Stack, Stacks
-from tfresolve.resolve.wishes import PYTHON
+from tfresolve.resolve import conflicts
+from tfresolve.resolve.conflicts import Conflict
+from tfresolve.resolve.context import Context
+from tfresolve.resolve.dependencies import request_parts
+from tfresolve.resolve.report.conflicts import explain
+from tfresolve.resolve.solution import Choice, Failure, Solution
+from tfresolve.resolve.solver import StackSolver
+from tfresolve.resolve.stack.candidates import StackCandidates
 
-# Limits that keep a hopeless request short. They count stacks that fail in the solver itself.
-FULL_TRIES = 12
-BRIEF_TRIES = 6
-BRIEF_PATIENCE = 100
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Solved:
-    stack: Stack
-    solution: Solution
-    build_tools: pinning.BuildTools
+class _Stage(IntEnum):
+    """How far an attempt got. The one that got furthest explains a failure best."""
+
+    RELEASE = 0
+    STACK = 1
+    SOLVE = 2
 
 
-@dataclass(frozen=True)
-class Found:
-    platforms: list[Solved]
-    newer_release: Obstacle | None
-    """What rules out the next release up, if the request admits one."""
-    newer_python: Obstacle | None
-
-
-@dataclass(frozen=True)
-class _Failure:
+class _Attempt(NamedTuple):
     release: Version
     python: Version | None
-    obstacle: Obstacle
-    depth: int
-    """How far it got: 0 the release, 1 the stack, 2 the solve. The furthest explains best."""
+    stage: _Stage
+    conflict: Conflict
 
 
-class Search:
-    def __init__(self, scope: Scope, near: Version | None = None, brief: bool = False) -> None:
-        """With `near`, the closest series comes first. A `brief` search gives up early."""
-        self._scope = scope
-        self._stacks = Stacks(scope)
-        self._near = near
-        self._brief = brief
-        self._patience = Patience(BRIEF_PATIENCE) if brief else Patience()
-        self._failures: list[_Failure] = []
-        self._unsolved: Counter[str] = Counter()
-        self._unpaired: set[str] = set()
-        self._doubting = False
-        self._releases: Sequence[Version] = ()
-        self._upcoming: Sequence[Version] = ()
-        self._read_wheels_ahead: Memo[Version, None] = Memo(self._start_reading_wheels)
-        self._without_tensorflow: Memo[Target, Obstacle | None] = Memo(self._try_the_rest)
+def search(context: Context, near: Version | None = None, brief: bool = False) -> Choice | Failure:
+    """Find the best stack. With `near`, the closest series is first; `brief` gives up early."""
+    if unknown := _unknown_package(context):
+        return Failure(context, unknown)
+    candidates = StackCandidates(context)
+    releases = _locked_first(candidates.releases(near), context.previous.release)
+    if not releases:
+        return Failure(context, candidates.why_no_release())
+    solver = StackSolver(context, releases, brief)
+    while True:
+        failed: list[_Attempt] = []
+        for release in releases:
+            if solutions := _solve_release(context, release, solver, failed):
+                return _choice(context, solutions, releases, failed)
+        if not solver.let_pins_win([attempt.conflict for attempt in failed]):
+            return _failure(context, solver, releases, failed)
 
-    def run(self) -> Found:
-        self._check_names()
-        releases = self._releases = _kept_first(
-            self._stacks.releases(self._near), self._scope.kept.release
-        )
-        for lenient in (False, True):
-            if lenient and not any(failure.obstacle.soft for failure in self._failures):
-                break
-            self._unpaired = {f.obstacle.package for f in self._failures if f.obstacle.soft}
-            self._failures, self._unsolved = [], Counter()
-            for position, release in enumerate(releases):
-                self._upcoming = releases[position + 1 : position + 5]
-                if found := self._try_release(release, lenient):
-                    return found
-        raise self._refusal(releases)
 
-    def _check_names(self) -> None:
-        """A slip of the keyboard deserves a plain answer, with no stack in it."""
-        index = self._scope.sources.index
-        everywhere = [set(self._scope.wishes(t).pip) for t in self._scope.sample_targets()]
-        for need in sorted(set.intersection(*everywhere), key=lambda need: need.name):
-            if not index.project(need.name).releases:
-                raise Obstacle(
-                    f"the index has no package called {need.name}",
-                    [str(need)],
-                    knobs=knobs_of([need]),
-                    hint="check its spelling, or name its source with --conda or --extra-index-url",
-                )
-
-    def _try_release(self, release: Version, lenient: bool) -> Found | None:
-        try:
-            pythons = self._stacks.pythons(release)
-        except Obstacle as obstacle:
-            self._failures.append(_Failure(release, None, obstacle, 0))
-            return None
-        needs_compiler = None
-        wanted = _kept_first(filter(self._is_wanted, pythons), self._scope.kept.python)
-        for python in wanted or pythons[:1]:
-            depth = 1
-            try:
-                stacks = [self._stacks.stack(p, release, python) for p in self._scope.platforms]
-                depth = 2
-                found = self._found([self._solve(stack, lenient) for stack in stacks], wanted)
-                if to_compile := [c for p in found.platforms for c in p.solution.newly_to_compile]:
-                    needs_compiler = needs_compiler or found
-                    name, version = to_compile[0].name, to_compile[0].version
-                    raise Obstacle(f"{name} {version} has no wheel for Python {python}")
-            except Obstacle as obstacle:
-                _log.debug("TensorFlow %s, Python %s: %s", release, python, obstacle.message)
-                self._failures.append(_Failure(release, python, obstacle, depth))
-            else:
-                return found
-        return needs_compiler
-
-    def _is_wanted(self, python: Version) -> bool:
-        target = self._scope.target(self._scope.platforms[0], python)
-        asked = self._scope.wishes(target).on(PYTHON)
-        return overlap(starting_with(str(python)), *(need.specifier for need in asked))
-
-    def _solve(self, stack: Stack, lenient: bool) -> Solved:
-        # After one failure, learn whether the release matters: if not, a hundred can be skipped.
-        if self._doubting and (anyway := self._without_tensorflow(stack.target)):
-            raise anyway
-        _log.debug("trying %s", stack)
-        attempt = Attempt(self._scope, stack.target, stack, lenient, self._unpaired)
-        try:
-            attempt.check(thorough=self._doubting)
-            self._check_budget(stack)
-            try:
-                solution = attempt.solve(self._patience)
-                return Solved(stack, solution, pinning.tools_for_sdists(solution, self._scope.kept))
-            except Obstacle:
-                self._unsolved[minor_of(stack.release)] += 1
-                raise
-        except Obstacle as obstacle:
-            if not obstacle.soft:
-                self._doubting = True
-                for release in (stack.release, *self._upcoming):
-                    self._read_wheels_ahead(release)
-            raise
-
-    def _check_budget(self, stack: Stack) -> None:
-        """When many stacks have failed in the solver, each further series gets a single try."""
-        failed = self._unsolved.total()
-        tried = minor_of(stack.release) in self._unsolved
-        if (self._brief and failed >= BRIEF_TRIES) or (failed >= FULL_TRIES and tried):
-            raise Obstacle(f"TensorFlow {stack.release} wasn't tried, as those before it failed")
-
-    def _start_reading_wheels(self, release: Version) -> None:
-        def read(python: Version) -> None:
-            stack = self._stacks.stack(self._scope.platforms[0], release, python)
-            self._scope.finder(stack.target).metadata(stack.wheel)
-
-        with suppress(Obstacle):
-            for python in filter(self._is_wanted, self._stacks.pythons(release)):
-                self._scope.sources.ahead(read, python)
-
-    def _found(self, platforms: list[Solved], pythons: Sequence[Version]) -> Found:
-        release, python = platforms[0].stack.release, platforms[0].stack.target.python
-        kept = self._scope.kept
-        if python == kept.python and python != max(pythons):
-            return Found(platforms, self._against_newer(release, python), Obstacle(KEPT))
-        same = [failure.obstacle for failure in self._failures if failure.release == release]
-        return Found(platforms, self._against_newer(release, python), same[-1] if same else None)
-
-    def _against_newer(self, release: Version, python: Version) -> Obstacle | None:
-        if release == self._scope.kept.release:
-            return self._against_untried([r for r in self._releases if r > release])
-        newer = [failure for failure in self._failures if failure.release > release]
-        next_up = [f for f in newer if f.release == min(failure.release for failure in newer)]
-        # That of the chosen Python says most: the others may fail with any release.
-        telling = max(next_up, key=lambda f: (f.depth, f.python == python), default=None)
-        return telling.obstacle if telling else None
-
-    def _against_untried(self, releases: Sequence[Version]) -> Obstacle | None:
-        if not releases:
-            return None
-        try:
-            self._stacks.pythons(min(releases))
-        except Obstacle as obstacle:
-            return obstacle
-        return Obstacle(KEPT)
-
-    def _try_the_rest(self, target: Target) -> Obstacle | None:
-        """What rules out this Python whatever the TensorFlow."""
-        try:
-            Attempt(self._scope, target, None, lenient=True).solve(Patience(BRIEF_PATIENCE))
-        except Obstacle as obstacle:
-            return obstacle if obstacle.proven else None
+def _solve_release(
+    context: Context, release: Version, solver: StackSolver, failed: list[_Attempt]
+) -> list[Solution] | None:
+    """Try a release with each Python, and add what fails to `failed`. Compiling comes last."""
+    candidates = StackCandidates(context)
+    pythons = candidates.pythons(release)
+    if isinstance(pythons, Conflict):
+        failed.append(_Attempt(release, None, _Stage.RELEASE, pythons))
         return None
+    with_compiler = None
+    wanted = _locked_first(filter(candidates.is_wanted, pythons), context.previous.python)
+    for python in wanted or pythons[:1]:
+        _log.debug("trying %s %s with Python %s", context.framework.title, release, python)
+        stacks = _all(candidates.stack(platform, release, python) for platform in context.platforms)
+        result = stacks if isinstance(stacks, Conflict) else _all(map(solver.solve, stacks))
+        if not isinstance(result, Conflict):
+            if not (needs_compiler := next(_newly_compiled(result), None)):
+                return result
+            with_compiler, result = with_compiler or result, needs_compiler
+        stage = _Stage.STACK if isinstance(stacks, Conflict) else _Stage.SOLVE
+        failed.append(_Attempt(release, python, stage, result))
+        _log.debug("%s", explain(result, context.framework).message)
+    return with_compiler
 
-    def _fails_anyway(self, failure: _Failure) -> Obstacle | None:
-        if failure.depth < 2 or not failure.python:
+
+def _all(results: Iterable[T | Conflict]) -> list[T] | Conflict:
+    """Collect results up to the first conflict, and return that one if there is one."""
+    collected = []
+    for result in results:
+        if isinstance(result, Conflict):
+            return result
+        collected.append(result)
+    return collected
+
+
+def _newly_compiled(solutions: Sequence[Solution]) -> Iterator[Conflict]:
+    for solution in solutions:
+        for sdist in solution.to_compile:
+            if not solution.source.finder.is_locked(sdist):
+                yield conflicts.NeedsCompiler(sdist.name, sdist.version, solution.stack.target)
+
+
+def _unknown_package(context: Context) -> Conflict | None:
+    """Look for a mistyped name first, which deserves an answer with no stack in it."""
+    everywhere = set.intersection(*(set(asked.pip) for asked in context.sample_requirements))
+    for dependency in sorted(everywhere, key=lambda dependency: dependency.name):
+        if not context.sources.index.project(dependency.name).releases:
+            return conflicts.UnknownPackage(causes=(dependency,))
+    return None
+
+
+def _locked_first(versions: Iterable[Version], locked: Version | None) -> list[Version]:
+    return sorted(versions, key=lambda version: version != locked)
+
+
+def _choice(
+    context: Context, solutions: list[Solution], releases: list[Version], failed: list[_Attempt]
+) -> Choice:
+    """Record with the solutions why no newer release and no newer Python was chosen."""
+    candidates, previous = StackCandidates(context), context.previous
+    release, python = solutions[0].stack.release, solutions[0].stack.target.python
+    if release != previous.release:
+        newer = [attempt for attempt in failed if attempt.release > release]
+        next_up = [a for a in newer if a.release == min(attempt.release for attempt in newer)]
+        # That with the chosen Python says most: the others may fail with any release.
+        telling = max(next_up, key=lambda a: (a.stage, a.python == python), default=None)
+        against_release = telling.conflict if telling else None
+    elif untried := [other for other in releases if other > release]:
+        found = candidates.pythons(min(untried))
+        against_release = found if isinstance(found, Conflict) else conflicts.KeptFromPreviousLock()
+    else:
+        against_release = None
+
+    pythons = candidates.pythons(release)
+    assert not isinstance(pythons, Conflict)
+    if python == previous.python and python != max(filter(candidates.is_wanted, pythons)):
+        return Choice(context, solutions, against_release, conflicts.KeptFromPreviousLock())
+    own = (attempt for attempt in failed if attempt.release == release)
+    before = list(takewhile(lambda attempt: attempt.python != python, own))
+    return Choice(context, solutions, against_release, before[-1].conflict if before else None)
+
+
+def _failure(
+    context: Context, solver: StackSolver, releases: list[Version], failed: list[_Attempt]
+) -> Failure:
+    """Choose the conflict that explains best why no stack solves."""
+
+    def fails_anyway(attempt: _Attempt) -> Conflict | None:
+        if attempt.stage < _Stage.SOLVE or not attempt.python:
             return None
-        targets = (self._scope.target(p, failure.python) for p in self._scope.platforms)
-        return next(filter(None, map(self._without_tensorflow, targets)), None)
+        targets = (context.target(platform, attempt.python) for platform in context.platforms)
+        return next(filter(None, map(solver.conflict_without_framework, targets)), None)
 
-    def _refusal(self, releases: Sequence[Version]) -> Obstacle:
-        asked: list[Need] = self._scope.wishes(self._scope.sample_targets()[0]).on(TENSORFLOW)
-        if not releases:
-            return self._stacks.no_release(asked)
-        depth = max(failure.depth for failure in self._failures)
-        furthest = [failure for failure in self._failures if failure.depth == depth]
-        if depth < 2 and len(releases) > 1 and (general := self._stacks.fails_all()):
-            return general
-        telling = next((f for f in furthest if not self._fails_anyway(f)), None)
-        if telling is None and len(releases) > 1:
-            return self._fails_anyway(furthest[0]) or furthest[0].obstacle
-        obstacle = (telling or furthest[0]).obstacle
-        others = ["no other release of TensorFlow that you allow does better"]
-        refusal = type(obstacle)(
-            obstacle.message,
-            [*obstacle.details, *(others if len(releases) > 2 else ())],
-            knobs=[*obstacle.knobs, *knobs_of(need for need in asked if need.specifier)],
-            hint=obstacle.hint,
-        )
-        refusal.proven = obstacle.proven
-        return refusal
-
-
-def _kept_first(versions: Iterable[Version], kept: Version | None) -> list[Version]:
-    return sorted(versions, key=lambda version: version != kept)
+    stage, has_choice = max(attempt.stage for attempt in failed), len(releases) > 1
+    furthest = [attempt for attempt in failed if attempt.stage == stage]
+    is_early = has_choice and stage < _Stage.SOLVE
+    if is_early and (general := StackCandidates(context).conflict_of_every_release()):
+        return Failure(context, general)
+    telling = next((attempt for attempt in furthest if not fails_anyway(attempt)), None)
+    if has_choice and telling is None:
+        return Failure(context, fails_anyway(furthest[0]) or furthest[0].conflict)
+    asked = context.sample_requirements[0].on(context.framework.name)
+    limits = request_parts(limit for limit in asked if limit.specifier)
+    return Failure(context, (telling or furthest[0]).conflict, limits, len(releases) > 2)

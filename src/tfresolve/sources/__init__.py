@@ -1,1 +1,1 @@
-"""Where packages come from: indexes, channels, and the cache in front of them."""
+"""Fetches packages and their metadata from indexes, channels and git, through a cache."""

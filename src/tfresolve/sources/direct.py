@@ -1,4 +1,4 @@
-"""Packages that come from a place and not from an index: a file, an address, or git."""
+"""Packages that come from a direct URL and not from an index: a file, a download, or git."""
 
 import re
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from packaging.version import InvalidVersion, Version
 
 from tfresolve.errors import InputError, NoSolution, SourceError
 from tfresolve.files import is_plain_name, sha256_of
+from tfresolve.parsers.index_page import File
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.git import Git, Revision
-from tfresolve.sources.index import Project
+from tfresolve.sources.index import IndexProject
 from tfresolve.sources.metadata import MetadataReader
-from tfresolve.sources.pages import File
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Direct:
     downloads: Downloads
     metadata: MetadataReader
 
-    def address(self, url: str) -> str:
-        """One that can be opened, for one that a lock holds."""
+    def absolute_url(self, url: str) -> str:
+        """Return a URL that can be opened, for one that a lock holds."""
         is_relative = url.startswith("file:") and not url.startswith("file:/")
         return (self.folder / unquote(url[5:])).resolve().as_uri() if is_relative else url
 
-    def project(self, url: str, name: str) -> Project:
-        """With one release. `name` may be empty, and is then read from the package."""
+    def project(self, url: str, name: str) -> IndexProject:
+        """Fetch a package, as a project with one release. An empty `name` is read from it."""
         url, path = self._obtain(url)
         uri = path.as_uri()
         file = File(path.name, uri, uri, sha256_of(path), "", yanked=False, sidecar=False)
@@ -42,7 +42,7 @@ class Direct:
                 found, version = parse_wheel_filename(file.name)[:2]
             except InvalidWheelFilename as error:
                 raise InputError(str(error), hint="give the wheel its original name back") from None
-            return Project(found, "", {version: [file]}, url)
+            return IndexProject(found, "", {version: [file]}, url)
         metadata = self.metadata.read(file)
         try:
             version = Version(metadata.version)
@@ -54,10 +54,10 @@ class Direct:
                 f"{url} can't be locked: {metadata.unreadable or 'its name is computed'}",
                 hint="add --allow-build to run its build code",
             )
-        return Project(name, "", {version: [file]}, url)
+        return IndexProject(name, "", {version: [file]}, url)
 
     def _obtain(self, url: str) -> tuple[str, Path]:
-        """The address to record, and the file."""
+        """Return the URL to record, and the file."""
         if url.startswith("git+"):
             revision = self.git.pin(Revision.parse(url))
             return str(revision), self.git.archive(revision)
@@ -70,7 +70,7 @@ class Direct:
             )
         if url.startswith("file:"):
             return url, (self.folder / unquote(url[5:])).resolve()
-        sha256 = self.downloads.learn_sha256(name, url, afresh=True)
+        sha256 = self.downloads.learn_sha256(name, url, refresh=True)
         if fragment.startswith("sha256=") and fragment[7:71] != sha256:
-            raise SourceError(f"{url} doesn't match the hash after its #", hint="check the address")
+            raise SourceError(f"{url} doesn't match the hash after its #", hint="check the URL")
         return url, self.downloads.fetch(name, sha256, lambda: url)

@@ -1,4 +1,4 @@
-"""Whole files, streamed into the cache and checked against their hashes."""
+"""Downloads whole files into the cache, and checks them against their hashes."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +13,7 @@ from tfresolve.sources.cache import Cache
 from tfresolve.sources.http import Http
 
 OnBytes = Callable[[int, int | None], None]
-"""Told how many bytes have arrived, and of how many if that is known."""
+"""Is called with the number of bytes that have arrived, and the total if it is known."""
 
 
 class Downloads:
@@ -24,7 +24,7 @@ class Downloads:
     def fetch(
         self, name: str, sha256: str, locate: Callable[[], str], on_bytes: OnBytes | None = None
     ) -> Path:
-        """The file with this hash. `locate` is asked for its address only if the cache lacks it."""
+        """Return the file with this hash. `locate` is asked for its URL only if it isn't cached."""
         path = self._cache.file(sha256, name)
         with FileLock(self._cache.mutex(sha256)):
             if path.is_file() and sha256_of(path) == sha256:
@@ -50,28 +50,25 @@ class Downloads:
                 scratch.unlink(missing_ok=True)
         return path
 
-    def learn_sha256(self, name: str, url: str, afresh: bool = False) -> str:
-        """Fetch a file whose source gives no SHA-256, to work one out.
-
-        `afresh` is for an address whose content may change, such as that of a branch's archive.
-        """
+    def learn_sha256(self, name: str, url: str, refresh: bool = False) -> str:
+        """Download a file to learn its hash. Pass `refresh` if the URL's content may change."""
         key = without_secrets(url)
-        if (known := self._cache.recall("sha256", key)) and (self._http.offline or not afresh):
+        if (known := self._cache.recall("sha256", key)) and (self._http.offline or not refresh):
             return str(known)
-        landing = self._cache.file("unhashed", name)
+        unhashed = self._cache.file("unhashed", name)
         with FileLock(self._cache.mutex(name)):
-            with replacing(landing) as scratch:
+            with replacing(unhashed) as scratch:
                 sha256 = self._stream(url, scratch, None)
             path = self._cache.file(sha256, name)
             path.parent.mkdir(exist_ok=True)
-            landing.replace(path)
+            unhashed.replace(path)
         self._cache.remember("sha256", key, sha256)
         return sha256
 
     def _stream(self, url: str, path: Path, on_bytes: OnBytes | None) -> str:
         try:
             with path.open("wb") as out:
-                self._http.persistently(lambda: self._append(url, out, on_bytes))
+                self._http.with_retries(lambda: self._append(url, out, on_bytes))
         except OSError as error:
             raise SourceError(
                 f"can't save {without_secrets(url)} in {self._cache.root}",
@@ -81,7 +78,7 @@ class Downloads:
         return sha256_of(path)
 
     def _append(self, url: str, out: BinaryIO, on_bytes: OnBytes | None) -> None:
-        """Go on from where `out` ends, if the server allows that."""
+        """Resume the download at the end of `out`, or restart it if the server can't resume."""
         headers = {"Accept-Encoding": "identity"}
         if out.tell():
             headers["Range"] = f"bytes={out.tell()}-"

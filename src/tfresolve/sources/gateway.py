@@ -1,4 +1,4 @@
-"""All the sources of one command, and the threads that read ahead in them."""
+"""Gives one command all its sources, and the threads that prefetch from them."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -9,64 +9,69 @@ from pathlib import Path
 from typing import ParamSpec, Self
 
 from tfresolve.errors import SourceError
-from tfresolve.files import sha256_of
+from tfresolve.files import digest, sha256_of
 from tfresolve.memo import Memo
 from tfresolve.model.packages import CondaPackage, Package, PipPackage
 from tfresolve.model.request import Request
 from tfresolve.model.settings import Settings
 from tfresolve.model.urls import recordable
-from tfresolve.sources.cache import Cache, digest
+from tfresolve.sources.cache import Cache
 from tfresolve.sources.conda.channels import Channels
 from tfresolve.sources.direct import Direct
 from tfresolve.sources.downloads import Downloads, OnBytes
 from tfresolve.sources.git import Git, Revision
-from tfresolve.sources.http import CONNECTIONS, Http
+from tfresolve.sources.http import Http
 from tfresolve.sources.index import Index
 from tfresolve.sources.metadata import MetadataReader
+from tfresolve.sources.transport import CONNECTIONS
 
 P = ParamSpec("P")
 
 _NO_REQUEST = Request()
-_LAST_WAIT = 1
+_EXIT_SECONDS = 1
 
 
 def bundle_name(package: Package) -> str:
-    """A commit's archive has no name of its own, and no hash to be known by."""
+    """Return a package's file name in a bundle. A git commit has none, so one is made up."""
     if isinstance(package, PipPackage) and not package.sha256:
         return f"{package.name}-{digest(package.url)[:16]}.tar.gz"
     return package.file
 
 
 class Sources:
+    """The index, channels, git and cache of one command. Use it as a context manager."""
+
     def __init__(self, settings: Settings, request: Request = _NO_REQUEST) -> None:
         self.settings = settings
         self._sha256_of = Memo(sha256_of)
         self._http = Http(settings)
-        self._pool = ThreadPoolExecutor(CONNECTIONS, "read-ahead")
+        self._pool = ThreadPoolExecutor(CONNECTIONS, "prefetch")
         self._started: list[Future[object]] = []
         self.cache = cache = Cache(settings.cache_dir)
         self.downloads = Downloads(self._http, cache)
         self.index = Index(settings, self._http, cache, request.extra_indexes, request.find_links)
         self.metadata = MetadataReader(self._http, cache, self.downloads)
         self.channels = Channels(request.channels, settings, cache, self.downloads)
-        git = Git(cache, settings.offline, settings.logins)
+        git = Git(cache, settings)
         self.direct = Direct(settings.project_dir, git, cache, self.downloads, self.metadata)
 
     def url_of(self, package: Package) -> str:
-        """Where this machine finds a locked file. It may hold credentials."""
+        """Return the URL at which this machine finds a locked file. It may hold credentials."""
         if isinstance(package, CondaPackage):
             return self.channels.url_of(package)
-        return self.direct.address(package.url) if package.url else self.index.url_of(package)
+        return self.direct.absolute_url(package.url) if package.url else self.index.url_of(package)
 
     def public_url_of(self, package: Package) -> str:
+        """Return a locked file's URL without credentials, so that it can be written down."""
         return recordable(self.url_of(package))
 
-    def look_up(self, packages: Iterable[PipPackage]) -> None:
-        """Start on the addresses of all of them at once."""
+    def prefetch_urls(self, packages: Iterable[PipPackage]) -> None:
+        """Start looking up the URLs of these packages in the background."""
         for package in packages:
-            self.ahead(self.url_of, package)
+            self.prefetch(self.url_of, package)
 
     def fetch(self, package: Package, on_bytes: OnBytes | None = None) -> Path:
+        """Return the path of a locked file, from the cache, a bundle or the network."""
         if package.sha256:
             locate = partial(self._locate, package)
             return self.downloads.fetch(package.file, package.sha256, locate, on_bytes)
@@ -94,14 +99,14 @@ class Sources:
         return self.url_of(package)
 
     def _is_on_disk(self, package: Package) -> bool:
-        """Whether its source is a folder, which --offline may still read."""
+        """Return whether the package's source is a folder, which --offline may still read."""
         source = package.channel if isinstance(package, CondaPackage) else package.index
         return source.startswith("file:") or (
             isinstance(package, PipPackage) and bool(source) and "://" not in source
         )
 
-    def ahead(self, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
-        """Start on something that may be needed. Whoever then needs it meets any error."""
+    def prefetch(self, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """Start work in the background. Any error is raised later, when the result is needed."""
         with suppress(RuntimeError):  # The pool has shut down.
             self._started.append(self._pool.submit(work, *args, **kwargs))
 
@@ -112,5 +117,5 @@ class Sources:
         self._http.close()
         self._pool.shutdown(wait=False, cancel_futures=True)
         # Requests that are under way end at their next chunk. A server that stalls isn't awaited.
-        wait([work for work in self._started if work.running()], 0 if failure else _LAST_WAIT)
+        wait([work for work in self._started if work.running()], 0 if failure else _EXIT_SECONDS)
         self.index.close()

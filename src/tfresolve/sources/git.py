@@ -1,5 +1,6 @@
-"""Packages in git repositories: pinning a revision, and getting its files as an sdist."""
+"""Pins revisions of git repositories, and gets their files as sdists."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass, replace
@@ -9,9 +10,10 @@ from urllib.parse import parse_qs, urlsplit, urlunsplit
 from filelock import FileLock
 
 from tfresolve.errors import Error, InputError, NoSolution, SourceError
-from tfresolve.files import remove_tree, replacing
+from tfresolve.files import digest, remove_tree, replacing
+from tfresolve.model.settings import Settings
 from tfresolve.model.urls import without_secrets
-from tfresolve.sources.cache import Cache, digest
+from tfresolve.sources.cache import Cache
 
 _COMMIT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 _TIME_LIMIT = 1800
@@ -25,13 +27,13 @@ class Revision:
 
     @classmethod
     def parse(cls, url: str) -> "Revision":
-        """From pip's `git+URL@REVISION#subdirectory=FOLDER`."""
+        """Parse pip's `git+URL@REVISION#subdirectory=FOLDER`."""
         parts = urlsplit(url.removeprefix("git+"))
         path, _, name = parts.path.partition("@")
         folder = parse_qs(parts.fragment).get("subdirectory", [""])[0].strip("/")
         if parts.scheme not in ("https", "http", "ssh", "git", "file") or name.startswith("-"):
             raise InputError(
-                f"{without_secrets(url)} isn't a git address",
+                f"{without_secrets(url)} isn't a git URL",
                 hint="write git+https://HOST/PATH@TAG",
             )
         repository = urlunsplit((parts.scheme, parts.netloc, path, "", ""))
@@ -43,16 +45,16 @@ class Revision:
 
 
 class Git:
-    def __init__(self, cache: Cache, offline: bool, logins: tuple[str, ...]) -> None:
+    def __init__(self, cache: Cache, settings: Settings) -> None:
         self._cache = cache
-        self._offline = offline
-        self._logins = logins
+        self._settings = settings
 
     def pin(self, revision: Revision) -> Revision:
-        clone = self._cache.root / "git" / digest(revision.repository)[:32]
+        """Return the revision with its branch or tag replaced by a commit."""
+        clone = self._cache.clone(revision.repository)
         with FileLock(self._cache.mutex(revision.repository)):
-            settled = _COMMIT.fullmatch(revision.name) or self._offline
-            commit = settled and self._commit(clone, revision.name)
+            use_clone = _COMMIT.fullmatch(revision.name) or self._settings.offline
+            commit = use_clone and self._commit(clone, revision.name)
             if not commit:
                 self._fetch(revision.repository, clone)
                 commit = self._commit(clone, revision.name)
@@ -64,47 +66,51 @@ class Git:
         return replace(revision, name=commit)
 
     def archive(self, revision: Revision) -> Path:
-        """Of a pinned revision. git checks the files against the commit, so it needs no hash."""
+        """Return an archive of a pinned revision. It needs no hash, since git checks the files."""
         path = self._cache.file(digest(str(revision)), "source.tar.gz")
         if not path.is_file():
             self.pin(revision)
-            clone = self._cache.root / "git" / digest(revision.repository)[:32]
+            clone = self._cache.clone(revision.repository)
             tree = f"{revision.name}:{revision.subdirectory}"
             with replacing(path) as scratch:
                 options = ["--format=tar.gz", "--prefix=source/", f"--output={scratch}"]
-                _git(["-C", str(clone), "archive", *options, tree], f"can't read {revision}")
+                self._run(["-C", str(clone), "archive", *options, tree], f"can't read {revision}")
         return path
 
     def _commit(self, clone: Path, name: str) -> str:
         command = ["--git-dir", str(clone), "rev-parse", "--verify", "-q", f"{name}^{{commit}}"]
         try:
-            return _git(command, "")
+            return self._run(command, "")
         except Error:
             return ""
 
     def _fetch(self, repository: str, clone: Path) -> None:
-        if self._offline:
+        if self._settings.offline:
             raise SourceError(f"{repository} isn't in the cache", hint="run this without --offline")
-        logins = (Revision.parse(url).repository for url in self._logins)
-        address = next((url for url in logins if without_secrets(url) == repository), repository)
-        # Afresh each time: a clone's HEAD doesn't follow the remote's, and may be half made.
+        known = (Revision.parse(url).repository for url in self._settings.credential_urls)
+        url = next((url for url in known if without_secrets(url) == repository), repository)
+        # Clone again each time: a clone's HEAD doesn't follow the remote's, and may be half made.
         remove_tree(clone)
-        _git(["clone", "--bare", "-q", "--", address, str(clone)], f"can't fetch {repository}")
-        _git(["-C", str(clone), "remote", "remove", "origin"], "can't forget a login")
+        self._run(["clone", "--bare", "-q", "--", url, str(clone)], f"can't fetch {repository}")
+        self._run(["-C", str(clone), "remote", "remove", "origin"], "can't remove the credentials")
 
-
-def _git(arguments: list[str], complaint: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIME_LIMIT
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        details = [type(error).__name__]
-        raise SourceError(complaint, details=details, hint="check that git is installed") from None
-    if done.returncode:
-        raise SourceError(
-            complaint,
-            details=without_secrets(done.stderr.decode("utf-8", "replace")).splitlines()[-3:],
-            hint="check the address, and that `git clone` works with it",
-        )
-    return done.stdout.decode().strip()
+    def _run(self, arguments: list[str], message: str) -> str:
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env=os.environ | self._settings.variables,
+                timeout=_TIME_LIMIT,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            details = [type(error).__name__]
+            hint = "check that git is installed"
+            raise SourceError(message, details=details, hint=hint) from None
+        if done.returncode:
+            raise SourceError(
+                message,
+                details=without_secrets(done.stderr.decode("utf-8", "replace")).splitlines()[-3:],
+                hint="check the URL, and that `git clone` works with it",
+            )
+        return done.stdout.decode().strip()

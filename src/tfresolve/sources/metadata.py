@@ -1,35 +1,22 @@
-"""What a file on an index depends on, learned as cheaply as the index allows."""
+"""Learn what a file on an index depends on, with as little download as the index allows."""
 
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from packaging.metadata import parse_email
 
-from tfresolve.errors import InstallError
+from tfresolve.errors import InstallError, NoSolution
 from tfresolve.memo import Memo
+from tfresolve.model.packages import Metadata, Unreadable
 from tfresolve.parsers import sdist
+from tfresolve.parsers.index_page import File
 from tfresolve.records import ShapeError, from_table, to_table
 from tfresolve.sources import remote_wheel
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.downloads import Downloads
 from tfresolve.sources.http import Http
-from tfresolve.sources.pages import File
-
-
-@dataclass(frozen=True)
-class Metadata:
-    requires: tuple[str, ...] = ()
-    requires_python: str = ""
-    build_requires: tuple[str, ...] = ()
-    has_build_system: bool = False
-    unreadable: str = ""
-    """Why the dependencies can't be known, if they can't."""
-    name: str = ""
-    version: str = ""
-    """An sdist's own word, which only matters for one that no index names."""
 
 
 class MetadataReader:
@@ -46,20 +33,21 @@ class MetadataReader:
 
     def _read_once(self, file: File) -> Metadata:
         sha256 = self.sha256(file)
-        metadata = self._statically(file, sha256)
-        vague = metadata.unreadable or not metadata.version
-        if self.build and not file.is_wheel and vague:
+        metadata = self._read_statically(file, sha256)
+        is_incomplete = metadata.unreadable or not metadata.version
+        if self.build and not file.is_wheel and is_incomplete:
             try:
                 return self.build(self._downloads.fetch(file.name, sha256, lambda: file.url))
-            except InstallError as error:
-                return Metadata(unreadable=": ".join([error.message, *error.details[-1:]]))
+            except (InstallError, NoSolution) as error:
+                cause = ": ".join([error.message, *error.details[-1:]])
+                return Metadata(unreadable=Unreadable("failed-build", cause))
         return metadata
 
-    def _statically(self, file: File, sha256: str) -> Metadata:
+    def _read_statically(self, file: File, sha256: str) -> Metadata:
         with suppress(ShapeError):  # Not in the cache.
-            return from_table(Metadata, self._cache.recall("metadata-2", sha256))
+            return from_table(Metadata, self._cache.recall("metadata-3", sha256))
         metadata = self._of_wheel(file, sha256) if file.is_wheel else self._of_sdist(file, sha256)
-        self._cache.remember("metadata-2", sha256, to_table(metadata))
+        self._cache.remember("metadata-3", sha256, to_table(metadata))
         return metadata
 
     def _of_wheel(self, file: File, sha256: str) -> Metadata:
@@ -72,7 +60,7 @@ class MetadataReader:
                 with zipfile.ZipFile(path) as wheel:
                     text = remote_wheel.metadata_in(wheel)
             except remote_wheel.BROKEN_ZIP as error:
-                return Metadata(unreadable=f"its wheel is damaged ({error})")
+                return Metadata(unreadable=Unreadable("damaged-wheel", str(error)))
         # `Metadata.from_email` validates, and so rejects TensorFlow's own wheels.
         fields, _ = parse_email(text)
         return Metadata(tuple(fields.get("requires_dist", ())), fields.get("requires_python", ""))
@@ -90,8 +78,4 @@ class MetadataReader:
         return None if local else remote_wheel.read_metadata(self._http, file.url, file.size)
 
     def _of_sdist(self, file: File, sha256: str) -> Metadata:
-        try:
-            found = sdist.read(self._downloads.fetch(file.name, sha256, lambda: file.url))
-        except sdist.Unreadable as error:
-            return Metadata(unreadable=str(error))
-        return Metadata(**asdict(found))
+        return sdist.read(self._downloads.fetch(file.name, sha256, lambda: file.url))

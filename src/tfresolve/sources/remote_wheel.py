@@ -1,4 +1,4 @@
-"""A wheel's METADATA by range requests."""
+"""Reads a wheel's METADATA with range requests, without downloading the wheel."""
 
 import io
 import re
@@ -25,6 +25,7 @@ _ZIP64 = 0xFFFFFFFF
 
 
 def metadata_in(wheel: zipfile.ZipFile) -> bytes:
+    """Return the content of an open wheel's METADATA."""
     for name in wheel.namelist():
         if re.fullmatch(_METADATA, name):
             return wheel.read(name)
@@ -32,10 +33,10 @@ def metadata_in(wheel: zipfile.ZipFile) -> bytes:
 
 
 def read_metadata(http: Http, url: str, size: int | None) -> bytes | None:
-    """None if the server or the file won't go along."""
-    ranges = _Ranges(http, url, size)
+    """Return a remote wheel's METADATA, or None if range requests can't get it."""
+    ranges = _RangeFetcher(http, url, size)
     try:
-        if text := _by_search(ranges):
+        if text := _search_for_metadata(ranges):
             return text
         with RemoteZip(url, _TAIL, fetcher=lambda *_, **__: ranges) as wheel:
             return metadata_in(wheel)
@@ -43,8 +44,8 @@ def read_metadata(http: Http, url: str, size: int | None) -> bytes | None:
         return None
 
 
-def _by_search(ranges: "_Ranges") -> bytes | None:
-    """Looks for the one entry. zipfile parses them all, and TensorFlow's wheels have 15,000."""
+def _search_for_metadata(ranges: "_RangeFetcher") -> bytes | None:
+    """Find METADATA's entry by a search. zipfile would parse all 15,000 of TensorFlow's."""
     size = ranges.get_file_size()
     start = max(0, size - _TAIL)
     tail = ranges.read(start, size)
@@ -66,8 +67,8 @@ def _by_search(ranges: "_Ranges") -> bytes | None:
     return None
 
 
-class _Ranges(RemoteFetcher):  # type: ignore[misc]
-    """remotezip's requests, sent through `Http`. PyPI refuses ranges counted from the end."""
+class _RangeFetcher(RemoteFetcher):  # type: ignore[misc]
+    """Sends remotezip's requests through `Http`. PyPI refuses ranges counted from the end."""
 
     def __init__(self, http: Http, url: str, size: int | None) -> None:
         super().__init__(url, support_suffix_range=False)
@@ -90,7 +91,7 @@ class _Ranges(RemoteFetcher):  # type: ignore[misc]
         return io.BytesIO(content), span
 
     def _get(self, span: str) -> tuple[bytes, str]:
-        return self._http.persistently(lambda: self._get_once(span))
+        return self._http.with_retries(lambda: self._get_once(span))
 
     def _get_once(self, span: str) -> tuple[bytes, str]:
         headers = {"Range": span, "Accept-Encoding": "identity"}

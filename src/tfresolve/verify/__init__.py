@@ -1,1 +1,1 @@
-"""From an environment to a `Report` on whether it works."""
+"""Tests an installed environment, and gives a `Report` on whether it works."""

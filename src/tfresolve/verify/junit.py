@@ -1,4 +1,4 @@
-"""Reports as JUnit XML: a suite for each lock, and a case for each step."""
+"""Writes reports as JUnit XML, with a suite for each lock and a case for each step."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ def render(reports: Sequence[Report], computer: Computer) -> bytes:
     for report in reports:
         facts = {
             "lock-sha256": report.lock_sha256,
-            "cards": ", ".join(card.name for card in computer.cards),
+            "cards": ", ".join(gpu.name for gpu in computer.gpus),
             "driver": computer.driver,
             "wine": str(report.wine).lower(),
         }

@@ -1,4 +1,4 @@
-"""What `verify` found."""
+"""Holds the results of `verify`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ Status = Literal["passed", "failed", "not run"]
 
 STEPS = ("install", "import", "compute", "libraries", "gpu")
 TIME_LIMIT = 1800
-"""In seconds, for each step. On a card that it predates, CUDA first compiles for many minutes."""
+"""In seconds, for each step. On a GPU newer than itself, CUDA first compiles for many minutes."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,6 @@ class Report:
 
 
 def is_success(reports: Sequence[Report]) -> bool:
-    """A run that proved nothing is no success."""
+    """Return whether some report passed and none failed. A run that proved nothing fails."""
     statuses = {report.status for report in reports}
     return "passed" in statuses and "failed" not in statuses

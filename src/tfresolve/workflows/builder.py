@@ -1,4 +1,4 @@
-"""`--allow-build`: learning a package's metadata by running its build code, with this Python."""
+"""Learn a package's metadata by running its build code with this Python, for `--allow-build`."""
 
 import os
 import platform
@@ -13,12 +13,14 @@ from tfresolve.files import scratch_folder
 from tfresolve.host import detect
 from tfresolve.install import builds
 from tfresolve.install.interpreter import Interpreter
+from tfresolve.knowledge import frameworks
+from tfresolve.model.packages import Metadata
 from tfresolve.model.target import PLATFORMS, Target
 from tfresolve.progress import Progress
-from tfresolve.resolve.finder import Finder
-from tfresolve.resolve.pinning import build_tools
+from tfresolve.resolve.conflicts import Conflict
+from tfresolve.resolve.pip.pinning import solve_build_tools
+from tfresolve.resolve.report.refusals import error_for
 from tfresolve.sources.gateway import Sources
-from tfresolve.sources.metadata import Metadata
 
 
 class Builder:
@@ -40,8 +42,10 @@ class Builder:
         wanted = Metadata(
             build_requires=tuple(requires or ()), has_build_system=requires is not None
         )
-        tools = build_tools(wanted, label, Finder(self._sources, self._target))
-        python = Interpreter(Path(sys.executable), dict(os.environ))
+        tools = solve_build_tools(label, wanted, self._target, self._sources)
+        if isinstance(tools, Conflict):
+            raise error_for(tools, frameworks.default())
+        python = Interpreter(Path(sys.executable), os.environ | self._sources.settings.variables)
         files = [self._sources.fetch(tool) for tool in tools]
         fields, _ = parse_email(builds.metadata_of(folder, label, files, python, self._target))
         return Metadata(

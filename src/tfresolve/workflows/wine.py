@@ -1,4 +1,4 @@
-"""Debian's Wine, set up to run conda's Windows Pythons."""
+"""Sets up Debian's Wine to run conda's Windows Pythons."""
 
 import os
 import shutil
@@ -16,6 +16,7 @@ _SEARCH_PATH = "/usr/lib/wine"
 
 
 def find() -> str:
+    """Return the path of Wine's program, or raise `InputError` if this machine has none."""
     search = f"{os.environ.get('PATH', '')}{os.pathsep}{_SEARCH_PATH}"
     program = shutil.which("wine64", path=search) or shutil.which("wine", path=search)
     if detect.platform_name() != "linux-64" or not program:
@@ -26,6 +27,7 @@ def find() -> str:
 
 
 def under_wine(environment: Environment, program: str) -> Environment:
+    """Return the environment set to run under Wine, creating Wine's own folder on first use."""
     home = folders.cache_dir() / "wine"
     variables = {
         **environment.inherited,

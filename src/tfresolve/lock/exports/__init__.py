@@ -1,4 +1,4 @@
-"""A lock in the formats of other tools."""
+"""Writes a lock in the formats of other tools."""
 
 from typing import Literal
 

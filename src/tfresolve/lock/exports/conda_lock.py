@@ -1,4 +1,4 @@
-"""`conda-lock.yml` (CEP 37), for `conda-lock install` and `micromamba create`."""
+"""Writes `conda-lock.yml` (CEP 37), for `conda-lock install` and `micromamba create`."""
 
 import hashlib
 from collections.abc import Container
@@ -19,7 +19,7 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def render(lock: Lock, url_of: UrlOf, sources: str) -> str:
-    """`sources` is the same wherever `url_of` gives the same addresses."""
+    """Return the file's text. `sources` must change whenever `url_of` would give other URLs."""
     conda_names = {package.name for package in lock.conda}
     pip_names = {package.name for package in lock.pip}
     document = {
@@ -54,7 +54,7 @@ def render(lock: Lock, url_of: UrlOf, sources: str) -> str:
 
 
 def is_current(path: Path, lock: Lock, sources: str) -> bool:
-    """Whether it is as `render` would give it, which would take a request for each address."""
+    """Return whether the file is up to date, by its checksum: rendering looks up every URL."""
     try:
         header, _, text = path.read_bytes().decode().partition("\n")
     except (OSError, ValueError):
@@ -63,6 +63,7 @@ def is_current(path: Path, lock: Lock, sources: str) -> bool:
 
 
 def _header(text: str, lock: Lock, sources: str) -> str:
+    # `is_current` compares this line, so other words would make every existing file stale.
     checksum = hashlib.sha256(f"{lockfile.fingerprint(lock)} {sources} {text}".encode()).hexdigest()
     return f"# Written by tfresolve, with one machine's addresses. Checksum {checksum[:16]}\n"
 

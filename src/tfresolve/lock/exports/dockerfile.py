@@ -1,4 +1,4 @@
-"""A Dockerfile that needs no tfresolve: micromamba installs conda's half, and pip the other."""
+"""Writes a Dockerfile that installs a lock with micromamba and pip, and needs no tfresolve."""
 
 import json
 import re
@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tfresolve.errors import InputError
 from tfresolve.knowledge import tools
+from tfresolve.knowledge.cuda_layout import cuda_layout
+from tfresolve.lock import warnings
 from tfresolve.lock.exports import environment, explicit, requirements
-from tfresolve.lock.model import MAY_COMPILE, Lock, UrlOf
+from tfresolve.lock.model import Lock, UrlOf
 from tfresolve.model.packages import PipPackage
 
 _START = """\
-# {label}: TensorFlow {tensorflow} on Python {python}, by tfresolve.
+# {label}: {framework} on Python {python}, by tfresolve.
 # docker build --platform {docker_platform} .
 # BASE may be any image of Debian's family that has micromamba.
 ARG BASE=mambaorg/micromamba:2
@@ -31,16 +33,17 @@ def render(lock: Lock, url_of: UrlOf) -> str:
         )
     start = _START.format(
         label=lock.label,
-        tensorflow=lock.stack.tensorflow,
+        framework=f"{lock.framework.title} {lock.stack.release}",
         python=lock.stack.python,
         docker_platform="linux/amd64" if lock.target.platform.x86 else "linux/arm64",
     )
     variables = (f'ENV {name}="{value}"' for name, value in _variables(lock).items())
-    blocks = [start, *_system(lock), _conda(lock, url_of), *_pip(lock), "\n".join(variables)]
+    blocks = [start, *_apt_install(lock), _conda(lock, url_of), *_pip(lock), "\n".join(variables)]
     return "\n\n".join(blocks) + "\n"
 
 
 def caveats(lock: Lock) -> Iterator[str]:
+    """Yield warnings about what the Dockerfile leaves out."""
     cuda = lock.stack.cuda
     if cuda and cuda.supplier == "system":
         yield (
@@ -49,8 +52,8 @@ def caveats(lock: Lock) -> Iterator[str]:
         )
 
 
-def _system(lock: Lock) -> Iterator[str]:
-    packages = ["build-essential"] * any(warning.endswith(MAY_COMPILE) for warning in lock.warnings)
+def _apt_install(lock: Lock) -> Iterator[str]:
+    packages = ["build-essential"] * warnings.needs_compiler(lock)
     packages += ["git"] * any(package.url.startswith("git+") for package in lock.pip)
     if packages:
         install = f"apt-get install --yes --no-install-recommends {' '.join(packages)}"
@@ -59,15 +62,15 @@ def _system(lock: Lock) -> Iterator[str]:
 
 def _conda(lock: Lock, url_of: UrlOf) -> str:
     commands = [
-        _write(explicit.lines(lock, url_of, md5=False), "conda.txt"),
+        _write_command(explicit.lines(lock, url_of, md5=False), "conda.txt"),
         'micromamba create --yes --prefix "$PREFIX" --file conda.txt',
         "micromamba clean --yes --all",
         "rm conda.txt",
     ]
-    if any(package.name == "cudatoolkit" for package in lock.conda):
-        # It keeps libdevice among the libraries, where XLA doesn't look.
-        commands.append('mkdir -p "$PREFIX/nvvm/libdevice"')
-        commands.append('cp "$PREFIX"/lib/libdevice*.bc "$PREFIX/nvvm/libdevice"')
+    layout = cuda_layout()
+    if any(package.name == layout.libdevice_misplaced_by for package in lock.conda):
+        files, folder = f"{layout.linux.conda}/{layout.libdevice_files}", layout.libdevice_folder
+        commands += [f'mkdir -p "$PREFIX/{folder}"', f'cp "$PREFIX"/{files} "$PREFIX/{folder}"']
     return _run(*commands)
 
 
@@ -92,14 +95,14 @@ def _pip(lock: Lock) -> Iterator[str]:
 def _pip_install(lock: Lock, packages: Sequence[PipPackage]) -> str:
     hashes = " --require-hashes" if packages[0].sha256 else ""
     return _run(
-        _write(requirements.lines(lock, packages), "pip.txt"),
+        _write_command(requirements.lines(lock, packages), "pip.txt"),
         f'"$PREFIX/bin/python" -m pip install --no-cache-dir --no-deps{hashes} -r pip.txt',
         "rm pip.txt",
     )
 
 
 def _variables(lock: Lock) -> dict[str, str]:
-    """The image's entry point activates ENV_NAME; PATH serves where that is bypassed."""
+    """Return the image's variables. Its entry point activates ENV_NAME; PATH is the fallback."""
     own = {name: _escaped(value) for name, value in lock.request.environment_variables.items()}
     variables = {"ENV_NAME": "$PREFIX", "PATH": "$PREFIX/bin:$PATH"}
     if lock.stack.cuda:
@@ -108,13 +111,12 @@ def _variables(lock: Lock) -> dict[str, str]:
             "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
         }
     if folders := [f"$PREFIX/{folder}" for folder in environment.library_folders(lock)]:
-        has_nvcc = any(package.name.startswith("nvidia-cuda-nvcc") for package in lock.pip)
-        nvcc = f"$PREFIX/{lock.target.site_packages}/nvidia/cuda_nvcc" if has_nvcc else "$PREFIX"
-        variables["XLA_FLAGS"] = (
-            f"--xla_gpu_cuda_data_dir={nvcc} {own.pop('XLA_FLAGS', '')}".strip()
-        )
-        # Kubernetes mounts the driver there.
-        folders += filter(None, ["/usr/local/nvidia/lib64", own.pop("LD_LIBRARY_PATH", "")])
+        layout, nvcc = cuda_layout(), "$PREFIX"
+        if any(package.name.startswith(layout.compiler_wheel) for package in lock.pip):
+            nvcc += f"/{lock.target.site_packages}/{layout.compiler_folder}"
+        flags = f"--xla_gpu_cuda_data_dir={nvcc} {own.pop('XLA_FLAGS', '')}"
+        variables["XLA_FLAGS"] = flags.strip()
+        folders += filter(None, [layout.driver_in_container, own.pop("LD_LIBRARY_PATH", "")])
         variables["LD_LIBRARY_PATH"] = ":".join(folders)
     return variables | own
 
@@ -123,8 +125,8 @@ def _run(*commands: str) -> str:
     return "RUN " + " \\\n && ".join(commands)
 
 
-def _write(lines: Iterable[str], name: str) -> str:
-    """Not a here-document, which only BuildKit reads."""
+def _write_command(lines: Iterable[str], name: str) -> str:
+    """Return a command that writes a file with printf. Only BuildKit reads here-documents."""
     quoted = (shlex.quote(_one_line(line)) for line in lines)
     return " \\\n    ".join(["printf '%s\\n'", *quoted, f"> {name}"])
 

@@ -1,9 +1,12 @@
-"""`environment.yml`, for `conda env create` and `micromamba create`."""
+"""Writes `environment.yml`, for `conda env create` and `micromamba create`."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from tfresolve.knowledge import suppliers
+from tfresolve.knowledge.cuda_layout import cuda_layout
+from tfresolve.lock import warnings
 from tfresolve.lock.model import Lock
 from tfresolve.model.packages import PipPackage
 
@@ -16,7 +19,7 @@ _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z_$]([\w.+!=$/-
 
 
 def render(lock: Lock) -> str:
-    """Line by line: `check` compares the text, and importing PyYAML would add a tenth to it."""
+    """Return the file's text, made without PyYAML, whose import would slow `check` by a tenth."""
     document = _document(lock)
     *conda, pip = document["dependencies"]
     lines = [f"name: {_scalar(document['name'])}"]
@@ -37,13 +40,14 @@ def _scalar(text: str) -> str:
 
 
 def caveats(lock: Lock) -> list[str]:
-    return [warning for warning in lock.warnings if FILE_NAME in warning]
+    """Return the lock's warnings that concern this file."""
+    return warnings.about_environment_file(lock)
 
 
 def differences(lock: Lock, text: str) -> Iterator[tuple[str, str]]:
-    """Each entry as the lock has it and as `text` does; empty where one of them has none.
+    """Yield each differing entry as the lock has it and as `text` does, or empty if absent.
 
-    Raises ValueError for what isn't an environment file.
+    Raise ValueError if `text` isn't an environment file.
     """
     if text == render(lock):
         return
@@ -63,7 +67,7 @@ def differences(lock: Lock, text: str) -> Iterator[tuple[str, str]]:
 
 
 def _entries(document: Any) -> dict[tuple[str, str], set[str]]:
-    """By section and subject."""
+    """Return an environment's lines, grouped by section and by the name that they start with."""
     entries: dict[tuple[str, str], set[str]] = {}
     lines = [("variables", f"{k}={v}") for k, v in document.get("variables", {}).items()]
     lines += [("", f"name: {document.get('name')}")]
@@ -80,7 +84,7 @@ def _entries(document: Any) -> dict[tuple[str, str], set[str]]:
 def _document(lock: Lock) -> dict[str, Any]:
     dependencies: list[Any] = [f"{p.name}={p.version}={p.build}" for p in lock.conda]
     indexes = [f"--extra-index-url {index}" for index in lock.request.extra_indexes]
-    indexes += [f"--find-links {_place(link, lock)}" for link in lock.request.find_links]
+    indexes += [f"--find-links {_from_lock_folder(link, lock)}" for link in lock.request.find_links]
     dependencies.append({"pip": [*indexes, *(_pip_line(package, lock) for package in lock.pip)]})
     document: dict[str, Any] = {
         "name": lock.name,
@@ -98,24 +102,23 @@ def _document(lock: Lock) -> dict[str, Any]:
 
 def _pip_line(package: PipPackage, lock: Lock) -> str:
     if package.path:
-        return _place(package.path, lock)
-    return (
-        f"{package.name} @ {package.url}" if package.url else f"{package.name}=={package.version}"
-    )
+        return _from_lock_folder(package.path, lock)
+    return package.name + (f" @ {package.url}" if package.url else f"=={package.version}")
 
 
-def _place(place: str, lock: Lock) -> str:
-    """conda runs pip in the folder of this file."""
+def _from_lock_folder(place: str, lock: Lock) -> str:
+    """Return a URL, or a path relative to this file's folder, which is where conda runs pip."""
     return place if "://" in place else f"{lock.request.root}/{place}"
 
 
 def library_folders(lock: Lock) -> list[str]:
-    """Where CUDA is on Linux, below the prefix."""
+    """Return the folders below the prefix that hold CUDA's libraries on Linux."""
     cuda = lock.stack.cuda
     if not cuda or cuda.supplier == "system" or not lock.target.platform.linux:
         return []
+    layout = cuda_layout()
     if cuda.supplier == "conda":
-        return ["lib"]
-    wheels = [p.name.split("-")[1:-1] for p in lock.pip if p.name.startswith("nvidia-")]
-    site = lock.target.site_packages
-    return [f"{site}/nvidia/{'_'.join(words)}/lib" for words in wheels if words]
+        return [layout.linux.conda]
+    wheels = [p.name.split("-")[1:-1] for p in lock.pip if suppliers.is_nvidia_wheel(p.name)]
+    root = f"{lock.target.site_packages}/{layout.wheels_folder}"
+    return [f"{root}/{'_'.join(words)}/{layout.linux.wheel}" for words in wheels if words]

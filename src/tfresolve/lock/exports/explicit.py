@@ -1,4 +1,4 @@
-"""An explicit file (CEP 23): conda's half, for `conda create --file` and `micromamba create`."""
+"""Writes the conda packages as an explicit file (CEP 23), for `conda create --file`."""
 
 from collections.abc import Iterator
 
@@ -16,18 +16,20 @@ def render(lock: Lock, url_of: UrlOf) -> str:
 
 
 def lines(lock: Lock, url_of: UrlOf, md5: bool) -> Iterator[str]:
-    """micromamba takes a SHA-256 here, but only recent condas do."""
+    """Yield the file's lines. Pass `md5` for conda, of which only recent versions take SHA-256."""
     yield "@EXPLICIT"
     for package in _dependencies_first(lock):
         yield f"{url_of(package)}#{package.md5 if md5 and package.md5 else package.sha256}"
 
 
 def caveats(lock: Lock) -> Iterator[str]:
-    yield "this is conda's half; TensorFlow is in the other, which --format requirements gives"
+    """Yield warnings about what this format leaves out."""
+    title = lock.framework.title
+    yield f"this is conda's half; {title} is in the other, which --format requirements gives"
 
 
 def _dependencies_first(lock: Lock) -> list[CondaPackage]:
-    """It is installed in this order. Not graphlib, which refuses the cycles that channels have."""
+    """Return the packages in install order. graphlib would refuse the cycles that channels have."""
     waiting = {package.name: package for package in lock.conda}
     ordered: list[CondaPackage] = []
 

@@ -1,4 +1,4 @@
-"""`pylock.toml` (PEP 751): pip's half, for `pip install -r` and `uv pip install -r`."""
+"""Writes the pip packages as `pylock.toml` (PEP 751), for pip and uv."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,6 +26,7 @@ def render(lock: Lock, url_of: UrlOf) -> str:
 
 
 def caveats(lock: Lock) -> Iterator[str]:
+    """Yield warnings about what this format leaves out, and about Pythons that can't use it."""
     yield from requirements.left_to_conda(lock)
     if lock.target.python.release < (3, 10):
         yield (

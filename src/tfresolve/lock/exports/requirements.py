@@ -1,4 +1,4 @@
-"""pip's half, for `pip install --no-deps --require-hashes -r`."""
+"""Writes the pip packages as a requirements file, for `pip install --no-deps --require-hashes`."""
 
 import shlex
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ def render(lock: Lock) -> str:
 
 
 def lines(lock: Lock, packages: Iterable[PipPackage]) -> Iterator[str]:
-    """Paths start at the project's folder."""
+    """Yield the index options and a line for each package, with paths from the project's folder."""
     yield from (f"--extra-index-url {shlex.quote(url)}" for url in lock.request.extra_indexes)
     yield from (f"--find-links {shlex.quote(place)}" for place in lock.request.find_links)
     for package in packages:
@@ -29,6 +29,7 @@ def lines(lock: Lock, packages: Iterable[PipPackage]) -> Iterator[str]:
 
 
 def caveats(lock: Lock) -> Iterator[str]:
+    """Yield warnings about what this format leaves out or can't hash."""
     yield from left_to_conda(lock)
     if unhashed := [package.name for package in lock.pip if not package.sha256]:
         yield (
@@ -38,7 +39,7 @@ def caveats(lock: Lock) -> Iterator[str]:
 
 
 def left_to_conda(lock: Lock) -> Iterator[str]:
-    """What a plain Python would lack."""
+    """Yield a warning that names the conda packages which a plain Python would lack."""
     named = [
         package.name
         for package in lock.conda

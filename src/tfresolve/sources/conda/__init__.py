@@ -1,1 +1,1 @@
-"""conda's half. Only this package imports py-rattler."""
+"""Solves and installs conda packages. Only this package imports py-rattler."""

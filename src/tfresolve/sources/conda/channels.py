@@ -1,4 +1,4 @@
-"""Solving against conda channels."""
+"""Solves conda specs against channels, and lists the versions that they have."""
 
 import asyncio
 import base64
@@ -11,22 +11,20 @@ from urllib.parse import urlsplit
 import rattler
 from packaging.utils import canonicalize_name
 from rattler import exceptions
-from rattler.networking.middleware import (
-    AddHeadersMiddleware,
-    AuthenticationMiddleware,
-    RetryMiddleware,
-)
+from rattler.networking import middleware
 from rattler.package_streaming import PackageArchive
 
 from tfresolve.errors import SourceError
 from tfresolve.files import is_plain_name
 from tfresolve.knowledge import names, suppliers
+from tfresolve.model import urls
 from tfresolve.model.matchspec import record_of
 from tfresolve.model.packages import CondaPackage
 from tfresolve.model.settings import Settings
 from tfresolve.model.target import NEWEST_GLIBC, NEWEST_MACOS, Target
-from tfresolve.model.urls import check_transport, login_of, without_login, without_secrets
+from tfresolve.model.urls import without_credentials, without_secrets
 from tfresolve.sources.cache import Cache
+from tfresolve.sources.conda import runtime
 from tfresolve.sources.downloads import Downloads
 
 T = TypeVar("T")
@@ -37,7 +35,7 @@ _DISTRIBUTION = re.compile(
 
 
 class Unsolvable(Exception):
-    """Its text is the solver's own explanation."""
+    """No conda packages fit the specs. The message is the solver's own explanation."""
 
 
 class Channels:
@@ -60,10 +58,11 @@ class Channels:
         elsewhere: Sequence[tuple[str, str]] = (),
         kept: Sequence[CondaPackage] = (),
     ) -> list[CondaPackage]:
-        """Sorted by name. The (name, version) pairs of `elsewhere` count as installed,
-        and the packages of `kept` stay if they can.
+        """Return the packages that satisfy the specs, sorted by name.
 
-        There is no `__cuda`: the lock states the driver that it needs, and assumes none.
+        The (name, version) pairs of `elsewhere` count as installed, and the packages of `kept` stay
+        if they can. There is no `__cuda`: the lock states the driver that it needs, and assumes
+        none.
         """
         try:
             records = self._run(
@@ -74,7 +73,7 @@ class Channels:
                     platforms=_subdirs(target),
                     virtual_packages=_virtual_packages(target),
                     locked_packages=[self._record(p) for p in kept if p.channel in self.names],
-                    pinned_packages=[_stand_in(*pair) for pair in elsewhere],
+                    pinned_packages=[_pip_placeholder(*pair) for pair in elsewhere],
                     constraints=[rattler.MatchSpec(spec) for spec in constraints],
                     channel_priority=rattler.ChannelPriority.Flexible,
                     channel_relations="disabled",
@@ -91,7 +90,7 @@ class Channels:
         return sorted([*staying, *packages], key=lambda package: package.name)
 
     def versions(self, target: Target, spec: str, until: str = "") -> list[str]:
-        """Oldest first; with `until`, only those that had a build by that day."""
+        """Return the versions that match, oldest first; with `until`, those built by that day."""
         query = self._gateway.query(
             self._sources,
             _subdirs(target),
@@ -109,59 +108,58 @@ class Channels:
 
     def _base_url(self, channel: str) -> str:
         url = {**suppliers.defaults_channels(), **self._settings.channel_urls}.get(channel, channel)
-        url = next((u for u in self._settings.logins if without_secrets(u) == url), url)
+        url = next((u for u in self._settings.credential_urls if without_secrets(u) == url), url)
         alias = self._settings.channel_alias.rstrip("/")
         config = rattler.ChannelConfig(f"{alias}/") if alias else None
         return rattler.Channel(url, config).base_url.rstrip("/") + "/"
 
     @cached_property
     def _sources(self) -> list[rattler.Channel]:
-        urls = [self._base_url(name) for name in self.names]
-        for url in urls:
-            check_transport(url, self._settings.trusted_hosts)
-        return [rattler.Channel(without_login(url)) for url in urls]
+        bases = [self._base_url(name) for name in self.names]
+        for url in bases:
+            urls.check_transport(url, self._settings.trusted_hosts)
+        return [rattler.Channel(without_credentials(url)) for url in bases]
 
     @cached_property
     def _client(self) -> rattler.Client:
-        # As headers: in an address, py-rattler would write a password into its cache.
-        logins = {
-            urlsplit(url).hostname: login_of(url)
+        # As headers: in a URL, py-rattler would write a password into its cache.
+        credentials = {
+            urlsplit(url).hostname: urls.credentials_of(url)
             for url in map(self._base_url, self.names)
-            if login_of(url)
+            if urls.credentials_of(url)
         }
 
         def authorization(host: str, _path: str) -> dict[str, str] | None:
-            token = base64.b64encode(":".join(logins.get(host) or ()).encode()).decode()
+            token = base64.b64encode(":".join(credentials.get(host) or ()).encode()).decode()
             return {"Authorization": f"Basic {token}"} if token else None
 
-        steps = [
-            RetryMiddleware(2),
-            AddHeadersMiddleware(authorization),
-            AuthenticationMiddleware(),
+        middlewares = [
+            middleware.RetryMiddleware(2),
+            middleware.AddHeadersMiddleware(authorization),
+            middleware.AuthenticationMiddleware(),
         ]
-        return rattler.Client(steps, user_agent="tfresolve")  # type: ignore[arg-type]
+        with runtime.native_variables(self._settings.variables):
+            return rattler.Client(middlewares, user_agent="tfresolve")  # type: ignore[arg-type]
 
     @cached_property
     def _gateway(self) -> rattler.Gateway:
-        offline = self._settings.offline
-        config = rattler.SourceConfig(
-            cache_action="force-cache-only" if offline else "cache-or-fetch"
-        )
+        action: Any = "force-cache-only" if self._settings.offline else "cache-or-fetch"
+        config = rattler.SourceConfig(cache_action=action)
         return rattler.Gateway(self._cache.repodata, config, client=self._client)
 
     def _record(self, package: CondaPackage) -> rattler.RepoDataRecord:
-        urls = map(without_login, (self.url_of(package), self._base_url(package.channel)))
-        return rattler.RepoDataRecord(record_of(package), package.file, *urls)
+        bases = map(without_credentials, (self.url_of(package), self._base_url(package.channel)))
+        return rattler.RepoDataRecord(record_of(package), package.file, *bases)
 
     def _match_spec(self, text: str) -> rattler.MatchSpec:
         channel, _, rest = text.rpartition("::")
         return rattler.MatchSpec(
-            f"{without_login(self._base_url(channel))}::{rest}" if channel else rest
+            f"{without_credentials(self._base_url(channel))}::{rest}" if channel else rest
         )
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         try:
-            return asyncio.run(work)
+            return runtime.run(work)
         except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
             hint = "check the channel's name and your network; --offline uses the cache alone"
             raise SourceError(
@@ -174,7 +172,7 @@ class Channels:
         return await asyncio.gather(*map(self._distributions_in, records))
 
     async def _distributions_in(self, record: rattler.RepoDataRecord) -> list[str]:
-        """From the name table, or else from the package's own list of files."""
+        """Return the PyPI distributions in a package, by the name table or its list of files."""
         name = record.name.normalized
         if known := names.pypi_name(name):
             return [f"{known}=={record.version}"]
@@ -234,10 +232,8 @@ class Channels:
 
 
 def expand(channels: Iterable[str]) -> list[str]:
-    """With `defaults` spelled out: conda knows that name, but no server does."""
-    groups = (
-        list(suppliers.defaults_channels()) if name == "defaults" else [name] for name in channels
-    )
+    """Replace `defaults` by the channels that it stands for, since no server knows that name."""
+    groups = (suppliers.defaults_channels() if name == "defaults" else [name] for name in channels)
     return list(dict.fromkeys(name for group in groups for name in group))
 
 
@@ -245,7 +241,8 @@ def _sha256(record: rattler.RepoDataRecord) -> str:
     return record.sha256.hex() if record.sha256 else ""
 
 
-def _stand_in(name: str, version: str) -> rattler.RepoDataRecord:
+def _pip_placeholder(name: str, version: str) -> rattler.RepoDataRecord:
+    """Return a record that tells the solver of a package which pip will install."""
     record = rattler.PackageRecord(name, version, rattler.BuildString("pypi_0"), 0, "noarch")
     file = f"{name}-{version}-pypi_0.conda"
     return rattler.RepoDataRecord(record, file, f"file:///pypi/noarch/{file}", "file:///pypi/")

@@ -1,6 +1,5 @@
-"""Unpacking conda packages, already downloaded and checked, into a prefix."""
+"""Links conda packages, already downloaded and checked, into a prefix."""
 
-import asyncio
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from tfresolve.files import write_atomically
 from tfresolve.model.matchspec import record_of
 from tfresolve.model.packages import CondaPackage
 from tfresolve.model.urls import without_secrets
+from tfresolve.sources.conda import runtime
 
 
 def link(
@@ -45,7 +45,7 @@ def link(
         package_cache=PackageCache.new_layered([unpacked], validation_mode=validation),
     )
     try:
-        asyncio.run(work)
+        runtime.run(work)
     except (exceptions.InstallerError, exceptions.LinkError, exceptions.IoError) as error:
         raise InstallError(
             "can't unpack the conda packages",
@@ -53,15 +53,15 @@ def link(
             hint="check that the disk has room, and try again",
         ) from None
     for package, url in urls.items():
-        _record_address(folder / "conda-meta" / f"{_stem(package)}.json", url)
+        _record_url(folder / "conda-meta" / f"{_stem(package)}.json", url)
 
 
 def _stem(package: CondaPackage) -> str:
     return f"{package.name}-{package.version}-{package.build}"
 
 
-def _record_address(path: Path, url: str) -> None:
-    """`conda list --explicit` should name the channel, and not our cache."""
+def _record_url(path: Path, url: str) -> None:
+    """Put the channel's URL in a record, so that `conda list --explicit` doesn't name the cache."""
     record = json.loads(path.read_bytes())
     if record.get("url") != url:
         write_atomically(path, json.dumps({**record, "url": url}, indent=2).encode())

@@ -1,0 +1,63 @@
+"""The JSON of `--json`. Its keys are released, so each is listed here, whatever a field's name."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfresolve.api import Locked, Report, Verdict
+    from tfresolve.doctor.active import Active
+    from tfresolve.knowledge.messages import Finding
+    from tfresolve.model.machine import Computer
+
+Document = dict[str, Any]
+
+
+def pick(value: object, keys: str, **more: object) -> Document:
+    """Return the attributes that `keys` lists, and `more`. `key=field` reads another field."""
+    pairs = (key.partition("=") for key in keys.split())
+    return {k: more[k] if k in more else getattr(value, field or k) for k, _, field in pairs}
+
+
+def locked(result: "Locked") -> Document:
+    lock, cuda = result.lock, result.lock.stack.cuda
+    cuda_keys = "supplier version cudnn loads_cuda loads_cudnn libraries import_needs"
+    stack_keys = "tensorflow distribution python gpu gpu_packages cuda"
+    return {
+        **pick(lock, "name platform path", path=result.folder.as_posix()),
+        "stack": pick(lock.stack, stack_keys, cuda=cuda and pick(cuda, cuda_keys)),
+        "machine": pick(lock.machine, "driver compute_capability glibc macos avx"),
+        "decisions": [pick(d, "subject choice supplier reason") for d in lock.decisions],
+        "changes": [pick(change, "reason what") for change in lock.request.changes],
+        "warnings": lock.warnings,
+        "packages": [pick(package, "name version manager") for package in lock.packages],
+        "moves": [pick(move, "name manager before after") for move in result.moves],
+    }
+
+
+def verdict(result: "Verdict") -> Document:
+    mismatches = [pick(mismatch, "kind message locked found") for mismatch in result.mismatches]
+    return {
+        **pick(result.lock, "name platform path", path=result.folder.as_posix()),
+        **pick(result, "ok mismatches warnings hint", mismatches=mismatches),
+    }
+
+
+def report(result: "Report") -> Document:
+    steps = [
+        pick(s, "name status detail output hint findings", findings=list(map(finding, s.findings)))
+        for s in result.steps
+    ]
+    return pick(result, "status name platform lock_sha256 steps wine", steps=steps)
+
+
+def finding(found: "Finding") -> Document:
+    return pick(found, "line cause fix harmless")
+
+
+def computer(found: "Computer") -> Document:
+    gpus = [pick(gpu, "name compute_capability") for gpu in found.gpus]
+    return pick(found, "platform cards driver driver_fault glibc avx wsl", cards=gpus)
+
+
+def active(found: "Active") -> Document:
+    keys = "python tensorflow=release gpus problem findings"
+    return pick(found, keys, findings=list(map(finding, found.findings)))

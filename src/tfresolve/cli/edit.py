@@ -1,0 +1,48 @@
+"""`tfresolve add`, `remove` and `update`."""
+
+from typing import Any
+
+import click
+
+from tfresolve import api
+from tfresolve.cli import bars, completion, options, summary
+
+
+@click.command("add")
+@click.argument("specs", metavar="SPEC...", nargs=-1)
+@click.option("--conda", metavar="SPEC", multiple=True, help="A conda package. Repeatable.")
+@options.lock()
+@options.relocking
+def add(specs: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Add packages to a lock's request, and move only what they force."""
+    if not specs and not given["conda"]:
+        raise click.UsageError("Name a package to add.")
+    with bars.progress() as progress:
+        results = api.add(*specs, progress=progress, **given)
+    summary.show(results, given["dry_run"], as_json)
+
+
+@click.command("remove")
+@click.argument(
+    "packages", metavar="PACKAGE...", nargs=-1, required=True, shell_complete=completion.packages
+)
+@options.lock()
+@options.relocking
+def remove(packages: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Take packages out of a lock's request, with what only they needed."""
+    with bars.progress() as progress:
+        results = api.remove(*packages, progress=progress, **given)
+    summary.show(results, given["dry_run"], as_json)
+    summary.note_what_stays(packages, results, lambda reasons: reasons.needed_by)
+
+
+@click.command("update")
+@click.argument("packages", metavar="[PACKAGE]...", nargs=-1, shell_complete=completion.packages)
+@options.lock("every lock")
+@options.relocking
+def update(packages: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Move the named packages and what they force; with none named, all."""
+    with bars.progress() as progress:
+        results = api.update(*packages, progress=progress, **given)
+    summary.show(results, given["dry_run"], as_json)
+    summary.note_what_stays(packages, results, lambda why: why.held_by or ["it is the newest"])

@@ -1,0 +1,126 @@
+"""Combine the command line with the tables under `[tool.tfresolve]`, one for each lock."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, cast
+
+from tfresolve.errors import InputError
+from tfresolve.inputs import options, values
+from tfresolve.inputs.files import InputFile
+from tfresolve.model.request import Options
+from tfresolve.model.specs import Spec
+
+_TABLE = re.compile(r"^\s*\[tool\.tfresolve[\].]", re.MULTILINE)
+_KINDS = {"dependencies": "list", **{option.key: option.kind for option in options.OPTIONS}}
+_READ_APART = ("dependencies", "conda", "files")
+
+
+@dataclass(frozen=True)
+class LockConfig:
+    """All that says how to make one lock, before its input files are read."""
+
+    root: Path
+    typed: Options
+    """The options as they were given, which lead to this configuration again."""
+    options: Options
+    """The same, with the table's values where no option was given."""
+    from_table: Mapping[str, Any] = field(default_factory=dict)
+    """Those values, by field."""
+
+    @property
+    def files(self) -> list[InputFile]:
+        return [InputFile(self.root, Path(name)) for name in self.options.files]
+
+
+class NoSuchLock(InputError):
+    """`pyproject.toml` has tables for locks, and none of that name."""
+
+
+def has_table(file: InputFile) -> bool:
+    return file.location.is_file() and bool(_TABLE.search(file.text))
+
+
+def configs_of(typed: Options, root: Path) -> list[LockConfig]:
+    """Return one for each lock that the first file names, unless the options pick one of them."""
+    if typed.pip or not typed.files or not has_table(file := InputFile(root, Path(typed.files[0]))):
+        return [LockConfig(root, typed, typed)]
+    tables = _tables(file)
+    chosen = [table for table in tables if typed.name in ("", table["name"]) or len(tables) == 1]
+    if not chosen:
+        names = ", ".join(table["name"] for table in tables)
+        raise NoSuchLock(f"{file.label} has no lock {typed.name}", hint=f"choose from {names}")
+    return [_merged(typed, table, file) for table in chosen]
+
+
+def config_called(name: str, typed: Options, root: Path) -> LockConfig:
+    """Return the configuration of an existing lock, though more tables may have joined its own."""
+    first, *others = configs_of(typed, root)
+    return configs_of(replace(typed, name=name), root)[0] if others else first
+
+
+def lock_names(file: InputFile) -> list[str]:
+    """Return the names of the locks that a file has tables for."""
+    return [table["name"] for table in (_tables(file) if has_table(file) else []) if table["name"]]
+
+
+def _tables(file: InputFile) -> list[dict[str, Any]]:
+    shared = dict(file.as_toml()["tool"]["tfresolve"])
+    locks = shared.pop("locks", {"": {}})
+    if not isinstance(locks, dict) or not all(isinstance(t, dict) for t in locks.values()):
+        raise InputError(
+            f"{file.label}: `locks` should hold a table for each lock",
+            hint="write [tool.tfresolve.locks.NAME]",
+        )
+    tables = [{"name": name, **shared, **table} for name, table in locks.items()]
+    for key, value in (entry for table in tables for entry in table.items()):
+        if fault := _fault(key, value):
+            origin = file.origin_of(rf"^\s*{re.escape(key)}\s*=")
+            raise InputError(f"{origin}: {fault[0]}", hint=fault[1])
+    return tables
+
+
+def _fault(key: str, value: object) -> tuple[str, str] | None:
+    """Return what is wrong with an entry, and the hint."""
+    match _KINDS.get(key), value:
+        case None, _:
+            return (
+                f"[tool.tfresolve] has no key `{key}`",
+                f"choose from {', '.join(sorted(_KINDS))}",
+            )
+        case ("text", str()) | ("switch", bool()):
+            return None
+        case "list", list(items) if all(isinstance(item, str) for item in items):
+            return None
+        case "text", _:
+            return f"`{key}` should be text", 'put it in quotes: "3.10"'
+        case "switch", _:
+            return f"`{key}` should be true or false", "write it so"
+    return f"`{key}` should be a list of texts", 'write it as ["..."]'
+
+
+def _merged(typed: Options, table: dict[str, Any], file: InputFile) -> LockConfig:
+    header = rf"^\s*\[tool\.tfresolve\.locks\.[\"']?{re.escape(table['name'])}[\"']?\]"
+
+    def specs(key: str) -> tuple[Spec, ...]:
+        texts = table.get(key, ())
+        return tuple(Spec(t, file.origin_of(rf"[\"']{re.escape(t)}[\"']", header)) for t in texts)
+
+    given = {key.replace("-", "_"): v for key, v in table.items() if key not in _READ_APART}
+    listed = options.from_keywords(cast(options.Keywords, given))
+    used = {
+        f.name: getattr(listed, f.name)
+        for f in fields(Options)
+        if getattr(typed, f.name) == f.default != getattr(listed, f.name)
+    }
+    used["hardware"] = typed.hardware.with_defaults(listed.hardware)
+    own_files = [file.beside(name).path.as_posix() for name in table.get("files", ())]
+    merged = replace(
+        replace(typed, **used),
+        pip=specs("dependencies"),
+        conda=(*specs("conda"), *typed.conda),
+        files=(*(own_files or typed.files[:1]), *typed.files[1:]),
+    )
+    values.check_device(merged)
+    return LockConfig(file.root, replace(typed, name=merged.name), merged, used)

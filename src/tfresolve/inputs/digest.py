@@ -1,0 +1,124 @@
+"""A digest of the input files: statements that stay the same through comments, order and spelling.
+
+A statement is `KIND NAME...`, such as `pip numpy>=1.20` or `option python 3.10`. A lock records
+them as `input.says`, and `check` compares them.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from tfresolve.inputs.config import LockConfig
+from tfresolve.inputs.files import relative
+from tfresolve.inputs.parsed import ParsedInputs
+from tfresolve.model.specs import CondaSpec, PipSpec, Spec, Strength
+from tfresolve.model.urls import without_secrets
+from tfresolve.model.versions import format_specifier
+
+_CODE = "code"
+_SUBJECT = re.compile(r"\w+ [\w.-]+")
+_RANGE = re.compile(r"(?:pip|constraint) [\w.\[\],-]+([<>=!~][^; ]*)")
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What two digests say about one package or option. Either side may be empty."""
+
+    then: str
+    now: str
+    origin: str
+
+
+def statements(config: LockConfig, parsed: ParsedInputs) -> dict[str, str]:
+    """Return each statement with its origin. What was typed is left out: the lock records that."""
+    specs: list[tuple[str, Spec]] = [
+        *((f"pip {_normal_pip(spec)}", spec) for spec in parsed.pip),
+        *((f"constraint {_normal_pip(spec)}", spec) for spec in parsed.constraints),
+        *((f"conda {_normal_conda(spec)}", spec) for spec in parsed.conda),
+    ]
+    found = {
+        text + (f" on {' '.join(spec.platforms)}" if spec.platforms else ""): spec.origin
+        for text, spec in specs
+        if spec.strength is not Strength.REQUIRED
+    }
+    variables = dict(entry.split("=", 1) for entry in parsed.variables)
+    others = [f"variable {name}={value}" for name, value in variables.items()]
+    return found | dict.fromkeys([*others, *_options(config, parsed)], "")
+
+
+def of_code(inferred: Iterable[Spec]) -> list[str]:
+    """Return the statements for specs that were inferred from the project's code."""
+    return [f"{_CODE} {spec.text}" for spec in inferred]
+
+
+def without_code(says: Iterable[str]) -> list[str]:
+    return [statement for statement in says if not statement.startswith(f"{_CODE} ")]
+
+
+def differences(then: Collection[str], now: Mapping[str, str]) -> Iterator[Difference]:
+    for subject in sorted(set(map(_subject, set(then) ^ now.keys()))):
+        old, new = ([s for s in sorted(side) if _subject(s) == subject] for side in (then, now))
+        if set(map(_comparable, old)) != set(map(_comparable, new)):
+            origin = next((now[statement] for statement in new if statement not in then), "")
+            yield Difference(_without_kind(old), _without_kind(new), origin)
+
+
+def _subject(statement: str) -> str:
+    match = _SUBJECT.match(statement)
+    return match[0] if match else statement
+
+
+def _comparable(statement: str) -> object:
+    """Return a value that is equal for `==1.2` and `==1.2.0`."""
+    match = _RANGE.match(statement)
+    if not match:
+        return statement
+    try:
+        return statement[: match.start(1)], SpecifierSet(match[1]), statement[match.end(1) :]
+    except ValueError:
+        return statement
+
+
+def _without_kind(same_subject: Iterable[str]) -> str:
+    return " and ".join(statement.partition(" ")[2] for statement in same_subject)
+
+
+def _normal_pip(spec: PipSpec) -> str:
+    requirement = spec.requirement
+    extras = ",".join(sorted(map(canonicalize_name, requirement.extras)))
+    limit = f" @ {requirement.url} " if requirement.url else format_specifier(spec.specifier)
+    marker = f"; {requirement.marker}" if requirement.marker else ""
+    return f"{spec.name}{extras and f'[{extras}]'}{limit}{marker}".strip()
+
+
+def _normal_conda(spec: CondaSpec) -> str:
+    written, channel = spec.match.version, spec.match.channel
+    version = written if "|" in written else ",".join(sorted(written.split(",")))
+    parts = (
+        spec.name,
+        version.strip("*") and version,
+        spec.match.build,
+        channel and f"from {channel}",
+    )
+    return " ".join(filter(None, parts))
+
+
+def _options(config: LockConfig, parsed: ParsedInputs) -> Iterator[str]:
+    """The order of channels and indexes counts, as the first that has a package wins."""
+    table = {k: v for k, v in config.from_table.items() if k not in ("name", "hardware")}
+    typed, merged = (asdict(options.hardware) for options in (config.typed, config.options))
+    table |= {key: value for key, value in merged.items() if value != typed[key]}
+    links = [p if "://" in p else relative(config.root / p, config.root) for p in parsed.find_links]
+    for key, more in (
+        ("channels", parsed.channels),
+        ("extra_indexes", parsed.extra_indexes),
+        ("find_links", links),
+    ):
+        places = (without_secrets(place).rstrip("/") for place in (*table.get(key, ()), *more))
+        table[key] = tuple(dict.fromkeys(places))
+    for key, value in table.items():
+        if text := " ".join(value) if isinstance(value, tuple) else str(value):
+            yield f"option {key.replace('_', '-')} {text}"

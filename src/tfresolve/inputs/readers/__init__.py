@@ -1,0 +1,1 @@
+"""One reader for each format of input file. `formats` lists them, and picks one for a file."""

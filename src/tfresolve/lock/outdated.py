@@ -1,0 +1,37 @@
+"""Find the bounds that `constraints/` has gained since a lock was made, and that it breaks."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from packaging.version import InvalidVersion, Version
+
+from tfresolve.knowledge import bounds
+from tfresolve.lock import warnings
+from tfresolve.lock.model import Lock
+from tfresolve.model.versions import format_specifier
+
+
+def newly_broken_bounds(lock: Lock) -> list[str]:
+    """Return a warning for each bound that a lock breaks, unless it was made with that warning."""
+    versions = {}
+    for name, text in lock.distributions.items():
+        with suppress(InvalidVersion):
+            versions[name] = Version(text)
+    versions[lock.framework.name] = lock.stack.release
+    return [warning for name in versions for warning in _broken(name, versions, lock)]
+
+
+def _broken(name: str, versions: Mapping[str, Version], lock: Lock) -> Iterator[str]:
+    release = f"{name} {versions[name]}"
+    is_from_conda = any(name in package.distributions for package in lock.conda)
+    for bound in bounds.bounds_of(name, versions[name]):
+        need, locked = bound.need, versions.get(bound.need.name)
+        if bound.breaks == "pairing" or not lock.target.holds(need.marker):
+            continue
+        symptom = bound.symptom or "it fails at import"
+        wanted = f"{need.name}{format_specifier(need.specifier)} (otherwise: {symptom})"
+        is_beyond = locked and not need.specifier.contains(locked, prereleases=True)
+        if locked is None and bound.adds and not is_from_conda:
+            yield f"{need.name} isn't locked, though {release} needs {wanted}"
+        elif locked and is_beyond and not warnings.accepts_break(lock, need.name, locked, release):
+            yield warnings.locked_though(need.name, locked, f"{release} works only with {wanted}")

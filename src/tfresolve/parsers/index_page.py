@@ -1,0 +1,222 @@
+"""Parses one project's page on an index into releases and their files.
+
+A page may list ten thousand files, of which a lock needs one. So at first only their names are
+picked out, and an entry is parsed once its release is looked at. `json.loads` on whole pages raises
+a lock's peak memory by a fifth.
+"""
+
+import html
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+
+from packaging.tags import Tag, parse_tag
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from tfresolve.errors import SourceError
+from tfresolve.files import is_plain_name
+from tfresolve.model.urls import without_secrets
+
+T = TypeVar("T")
+Span = tuple[int, int]
+Excerpt = Callable[[Span], bytes]
+"""Returns the bytes of a page between two offsets."""
+
+_SDIST_SUFFIX = re.compile(r"\.(tar\.gz|zip|tar\.bz2|tgz|tar\.xz)$")
+_canonical_name = cache(canonicalize_name)
+_JSON_NAME = re.compile(rb'"filename"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
+_HTML_LINK = re.compile(
+    rb"""<a\s(?:"[^"]*"|'[^']*'|[^"'>])*?(?<![\w-])href\s*=\s*["']?([^"'>\s]*)""", re.IGNORECASE
+)
+_DECODER = json.JSONDecoder()
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+
+
+class File(NamedTuple):
+    """A wheel or an sdist, as an index lists it."""
+
+    name: str
+    page_url: str
+    link: str
+    sha256: str
+    requires_python: str
+    yanked: bool
+    sidecar: bool
+    size: int | None = None
+    uploaded: str = ""
+
+    @property
+    def url(self) -> str:
+        return urldefrag(urljoin(self.page_url, self.link)).url
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.name.endswith(".whl")
+
+    @property
+    def tags(self) -> frozenset[Tag]:
+        return _tags("-".join(self.name[:-4].split("-")[-3:])) if self.is_wheel else frozenset()
+
+    @property
+    def is_sound(self) -> bool:
+        """Return whether it is safe to write a file of this name and to follow this link."""
+        local = urlsplit(self.url).scheme == "file"
+        return (
+            is_plain_name(self.name)
+            and (not self.sha256 or bool(_SHA256.fullmatch(self.sha256)))
+            and (not local or self.page_url.startswith("file:"))
+        )
+
+
+class Releases(Mapping[Version, list[File]]):
+    """Maps versions, newest first, to their files, which are parsed on first use."""
+
+    def __init__(
+        self,
+        project: str = "",
+        listed: Iterable[tuple[str, T]] = (),
+        read: Callable[[list[T]], Iterable[File]] = lambda _: (),
+    ) -> None:
+        """Group files by version. `listed` has each name, with what `read` needs to parse it."""
+        by_text: dict[str, list[T]] = {}
+        for name, place in listed:
+            by_text.setdefault(_version_text(project, name), []).append(place)
+        places: dict[Version, list[T]] = {}
+        for text, own in by_text.items():
+            with suppress(InvalidVersion):  # An installer or an egg, or pytz's 2004d.
+                places.setdefault(Version(text), []).extend(own)
+        self._versions = dict.fromkeys(sorted(places, reverse=True))
+        self._files = cache(lambda version: list(read(places[version])))
+
+    def __getitem__(self, version: Version) -> list[File]:
+        return self._files(version)
+
+    def __iter__(self) -> Iterator[Version]:
+        return iter(self._versions)
+
+    def __len__(self) -> int:
+        return len(self._versions)
+
+
+class BadPage(SourceError):
+    def __init__(self, url: str, cause: str) -> None:
+        super().__init__(
+            f"{without_secrets(url)} isn't a package's page",
+            details=[cause],
+            hint="check the index's URL, which usually ends in /simple",
+        )
+
+
+def parse(project: str, url: str, content_type: str, body: bytes, excerpt: Excerpt) -> Releases:
+    """Return the releases on a JSON or HTML page. `excerpt` rereads parts of `body` later."""
+    with _as_bad_page(url):
+        if "json" in content_type:
+            return Releases(project, _json_entries(body), partial(_from_json, url, excerpt))
+        head = _HTML_LINK.split(body, 1)[0]  # It may set a base URL.
+        return Releases(project, _html_entries(body), partial(_from_html, url, head, excerpt))
+
+
+@contextmanager
+def _as_bad_page(url: str, *more: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, AttributeError, *more)
+    try:
+        yield
+    except faults as error:
+        raise BadPage(url, f"{type(error).__name__}: {error}") from None
+
+
+@cache
+def _tags(text: str) -> frozenset[Tag]:
+    try:
+        return parse_tag(text)
+    except ValueError:
+        return frozenset()
+
+
+def _version_text(project: str, filename: str) -> str:
+    if filename.endswith(".whl"):
+        parts = filename.split("-")
+        return parts[1] if len(parts) in (5, 6) and _canonical_name(parts[0]) == project else ""
+    stem, suffixes = _SDIST_SUFFIX.subn("", filename)
+    named = suffixes and canonicalize_name(stem[: len(project)]) == project
+    return stem[len(project) + 1 :] if named else ""
+
+
+def _json_entries(body: bytes) -> Iterator[tuple[str, Span]]:
+    """Yield each file's name, with the span between its neighbours' names, which holds its entry.
+
+    Inside a JSON string every quote has a backslash, so only a real key can match.
+    """
+    names = list(_JSON_NAME.finditer(body))
+    is_whole = body[-64:].rstrip().endswith(b"}")
+    if not (names and is_whole) and json.loads(body)["files"]:
+        raise ValueError("its files have no names")
+    starts = [0, *(name.end() for name in names)]
+    ends = [*(name.start() for name in names[1:]), len(body)]
+    for name, start, end in zip(names, starts, ends, strict=False):
+        text = json.loads(b'"%s"' % name[1]) if b"\\" in name[1] else name[1].decode()
+        yield text, (start, end)
+
+
+def _from_json(url: str, excerpt: Excerpt, spans: list[Span]) -> list[File]:
+    with _as_bad_page(url):
+        return [
+            File(
+                entry["filename"],
+                url,
+                entry["url"],
+                entry.get("hashes", {}).get("sha256", "").lower(),
+                entry.get("requires-python") or "",
+                entry.get("yanked") not in (None, False),
+                bool(entry.get("core-metadata") or entry.get("dist-info-metadata")),
+                entry.get("size"),
+                entry.get("upload-time") or "",
+            )
+            for entry in (_entry_in(excerpt(span)) for span in spans)
+        ]
+
+
+def _entry_in(excerpt: bytes) -> Any:
+    """Parse the JSON object around the file name. The nearest brace may not be its start."""
+    start = next(_JSON_NAME.finditer(excerpt)).start()
+    while (start := excerpt.rfind(b"{", 0, start)) >= 0:
+        with suppress(ValueError):
+            if "filename" in (entry := _DECODER.raw_decode(excerpt[start:].decode())[0]):
+                return entry
+    raise ValueError("an entry is damaged")
+
+
+def _html_entries(body: bytes) -> Iterator[tuple[str, Span]]:
+    """Yield each file's name, with the span from its link to the next."""
+    links = list(_HTML_LINK.finditer(body))
+    ends = [*(link.start() for link in links[1:]), len(body)]
+    for link, end in zip(links, ends, strict=False):
+        yield _file_name(html.unescape(link[1].decode(errors="replace"))), (link.start(), end)
+
+
+def _from_html(url: str, head: bytes, excerpt: Excerpt, spans: list[Span]) -> list[File]:
+    from pypi_simple import RepositoryPage, UnsupportedRepoVersionError  # Slow to import.
+
+    with _as_bad_page(url, UnsupportedRepoVersionError):
+        links = RepositoryPage.from_html(head + b"".join(map(excerpt, spans)), url).links
+    return [
+        File(
+            _file_name(link.url),
+            url,
+            link.url,
+            link.url.partition("#sha256=")[2].lower(),
+            str(link.attrs.get("data-requires-python", "")),
+            "data-yanked" in link.attrs,
+            "data-core-metadata" in link.attrs or "data-dist-info-metadata" in link.attrs,
+        )
+        for link in links
+    ]
+
+
+def _file_name(url: str) -> str:
+    return unquote(url.partition("#")[0].partition("?")[0].rpartition("/")[2])

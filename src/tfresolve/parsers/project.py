@@ -1,0 +1,83 @@
+"""What a project says about itself in `pyproject.toml`, `setup.cfg` or `setup.py`.
+
+The same three functions serve the user's own project and an sdist from an index.
+"""
+
+import configparser
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tfresolve.parsers import setup_py
+from tfresolve.parsers.lines import lines_of
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """The contents of one such file. None stands for what it doesn't state."""
+
+    requires: list[str] | None = None
+    extras: Mapping[str, list[str]] | None = None
+    requires_python: str = ""
+    build_requires: list[str] | None = None
+    requirement_files: tuple[str, ...] = ()
+    """Files that hold the requirements, where it names those in place of a list."""
+    computes_requires: bool = False
+    computes_extras: bool = False
+    name: str = ""
+    version: str = ""
+
+
+def from_pyproject(document: Mapping[str, Any]) -> Declarations:
+    project = document.get("project", {})
+    is_dynamic = "dependencies" in project.get("dynamic", ())
+    setuptools = document.get("tool", {}).get("setuptools", {}) if is_dynamic else {}
+    files = setuptools.get("dynamic", {}).get("dependencies", {}).get("file")
+    return Declarations(
+        requires=list(project.get("dependencies", ())) if "project" in document else None,
+        extras=_as_lines(project.get("optional-dependencies", {})),
+        requires_python=project.get("requires-python", ""),
+        build_requires=document.get("build-system", {}).get("requires"),
+        requirement_files=tuple(lines_of(files)),
+        computes_requires=is_dynamic,
+        name=str(project.get("name", "")),
+        version=str(project.get("version", "")),
+    )
+
+
+def from_setup_cfg(text: str) -> Declarations:
+    """Raises configparser.Error for a file that isn't valid."""
+    parser = configparser.RawConfigParser(strict=False)
+    parser.read_string(text)
+    required = parser.get("options", "install_requires", fallback="").strip()
+    files = required.removeprefix("file:").split(",") if required.startswith("file:") else []
+    section = "options.extras_require"
+    return Declarations(
+        requires=[] if files else lines_of(required),
+        extras=_as_lines(parser[section] if parser.has_section(section) else {}),
+        requires_python=parser.get("options", "python_requires", fallback=""),
+        build_requires=lines_of(parser.get("options", "setup_requires", fallback="")),
+        requirement_files=tuple(name.strip() for name in files),
+        name=parser.get("metadata", "name", fallback=""),
+        version=parser.get("metadata", "version", fallback=""),
+    )
+
+
+def from_setup_py(source: str) -> Declarations:
+    found, identity = setup_py.keywords(source), setup_py.identity(source)
+    literal = {key: value for key, value in found.items() if value is not setup_py.COMPUTED}
+    extras, python = literal.get("extras_require"), literal.get("python_requires")
+    return Declarations(
+        requires=lines_of(literal["install_requires"]) if "install_requires" in literal else None,
+        extras=_as_lines(extras) if isinstance(extras, dict) else None,
+        requires_python=python if isinstance(python, str) else "",
+        build_requires=lines_of(literal.get("setup_requires")),
+        computes_requires="install_requires" in found.keys() - literal.keys(),
+        computes_extras="extras_require" in found.keys() - literal.keys(),
+        name=identity.get("name", ""),
+        version=identity.get("version", ""),
+    )
+
+
+def _as_lines(extras: Mapping[str, object]) -> dict[str, list[str]]:
+    return {name: lines_of(requirements) for name, requirements in extras.items()}

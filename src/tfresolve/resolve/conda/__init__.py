@@ -1,0 +1,1 @@
+"""Choose the conda packages: Python, CUDA, and what the request asks of conda."""

@@ -1,0 +1,89 @@
+"""Solve conda's packages, remembering each answer, and cut a failure down to what clashes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from tfresolve.knowledge.frameworks import Framework
+from tfresolve.memo import Memo
+from tfresolve.model import matchspec
+from tfresolve.model.packages import CondaPackage
+from tfresolve.model.target import Target
+from tfresolve.resolve.conflicts import CondaConflict, Shortage, Subject
+from tfresolve.resolve.dependencies import CondaDependency
+from tfresolve.resolve.previous import PreviousLocks
+from tfresolve.sources.conda.channels import Channels, Unsolvable
+
+_Specs = tuple[CondaDependency, ...]
+
+
+@dataclass(frozen=True)
+class CondaProblem:
+    target: Target
+    required: _Specs
+    constraints: _Specs = ()
+    release: str = ""
+    """The framework's release, which pip supplies to the conda packages that depend on it."""
+    as_of: str = ""
+
+    def plus(
+        self, required: Sequence[CondaDependency] = (), constraints: Sequence[CondaDependency] = ()
+    ) -> "CondaProblem":
+        return replace(
+            self,
+            required=(*self.required, *required),
+            constraints=(*self.constraints, *constraints),
+        )
+
+
+class CondaSolver:
+    def __init__(self, channels: Channels, previous: PreviousLocks, framework: Framework) -> None:
+        self.channels = channels
+        self.previous = previous
+        self._framework = framework
+        self._solve = Memo(self._solve_once)
+
+    def solve(self, problem: CondaProblem) -> list[CondaPackage] | None:
+        required = tuple(spec.text for spec in problem.required)
+        constraints = tuple(sorted({spec.text for spec in problem.constraints}))
+        return self._solve((problem.target, required, constraints, problem.release))
+
+    def conflict_in(self, problem: CondaProblem, subject: Subject) -> CondaConflict:
+        """Explain a problem that has no solution. The solver's own account runs to pages."""
+        constraints = self._needed(problem.constraints, lambda c: replace(problem, constraints=c))
+        smaller = replace(problem, constraints=constraints)
+        required = self._needed(problem.required, lambda r: replace(smaller, required=r))
+        culprits = (*required, *constraints)
+        causes = tuple(filter(None, (culprit.cause for culprit in culprits)))
+        conflict = CondaConflict(subject, tuple(self.channels.names), causes=causes)
+        if len(culprits) > 1:
+            return conflict
+        name = matchspec.parse(required[0].text).name
+        versions = self.channels.versions(problem.target, name)
+        series = re.search(r"\d+\.\d+(?=\.)", required[0].text)
+        nearest = [v for v in versions if series and v.startswith(f"{series[0]}.")] or versions
+        shortage = Shortage("no-version", nearest[-1]) if nearest else Shortage("no-package")
+        return replace(conflict, package=name, shortage=shortage)
+
+    def _needed(self, specs: _Specs, problem_with: Callable[[_Specs], CondaProblem]) -> _Specs:
+        """Drop each spec without which the problem still has no solution."""
+        if self.solve(problem_with(())) is None:
+            return ()
+        for spec in reversed(specs):
+            rest = tuple(other for other in specs if other is not spec)
+            if self.solve(problem_with(rest)) is None:
+                specs = rest
+        return specs
+
+    def _solve_once(
+        self, key: tuple[Target, tuple[str, ...], tuple[str, ...], str]
+    ) -> list[CondaPackage] | None:
+        target, required, constraints, release = key
+        if not required:
+            return []
+        from_pip = [(name, release) for name in self._framework.conda_names if release]
+        locked = self.previous.conda(target.platform.name)
+        try:
+            return self.channels.solve(target, required, constraints, from_pip, locked)
+        except Unsolvable:
+            return None

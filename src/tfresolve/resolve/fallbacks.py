@@ -1,0 +1,48 @@
+"""The concessions that a request allows when it doesn't solve as it stands, in order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tfresolve.model.request import Change
+from tfresolve.model.specs import Strength
+from tfresolve.resolve import adapt
+from tfresolve.resolve.conflicts import CondaConflict
+from tfresolve.resolve.relax import relax
+from tfresolve.resolve.search import search
+from tfresolve.resolve.solution import Choice, Failure
+
+
+def _take_conda_lines_from_pypi(failure: Failure) -> Choice | Failure:
+    request = failure.context.request
+    moved = adapt.move_to_pypi(request) if isinstance(failure.conflict, CondaConflict) else request
+    return failure if moved == request else search(failure.context.with_request(moved))
+
+
+def _drop_inferred_specs(failure: Failure) -> Choice | Failure:
+    request = failure.context.request
+    inferred = [spec for spec in request.pip if spec.strength is Strength.INFERRED]
+    if not inferred:
+        return failure
+    change = Change("not followed, since it contradicts the request", inferred[0].origin)
+    written = replace(request, pip=tuple(spec for spec in request.pip if spec not in inferred))
+    result = search(failure.context.with_request(written.with_changes(change)))
+    return result if isinstance(result, Choice) else failure
+
+
+def _loosen_pins(failure: Failure) -> Choice | Failure:
+    """Relax if asked to, or for an export whose pins go with conda's build and not the wheel."""
+    request, framework = failure.context.request, failure.context.framework
+    if request.relax:
+        return relax(failure)
+    exported = (spec for spec in request.conda if spec.strength is Strength.ADAPTABLE)
+    if any(spec.match.build and spec.name in framework.conda_names for spec in exported):
+        result = relax(failure)
+        return result if isinstance(result, Choice) else failure
+    return failure
+
+
+FALLBACKS: list[Callable[[Failure], Choice | Failure]] = [
+    _take_conda_lines_from_pypi,
+    _drop_inferred_specs,
+    _loosen_pins,
+]

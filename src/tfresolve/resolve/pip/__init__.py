@@ -1,0 +1,1 @@
+"""Choose the pip packages, around what the stack and conda have fixed."""

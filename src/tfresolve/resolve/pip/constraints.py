@@ -1,0 +1,99 @@
+"""The limits that hold for pip packages without asking for them.
+
+They come from the request and from `constraints/`. The user's pins and overrides beat some.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from packaging.version import Version
+
+from tfresolve.knowledge import aliases, bounds
+from tfresolve.knowledge.frameworks import Framework
+from tfresolve.model.target import Target
+from tfresolve.model.versions import is_pin, overlap
+from tfresolve.resolve.dependencies import Dependency, FromBound
+from tfresolve.resolve.requirements import TargetRequirements
+
+
+class Constraints:
+    """Those for one release of the framework on one target; with no release, those for any.
+
+    `unpaired` names the companions that a pin takes out of step with the framework.
+    """
+
+    def __init__(
+        self,
+        requirements: TargetRequirements,
+        target: Target,
+        framework: Framework,
+        release: Version | None = None,
+        unpaired: Collection[str] = (),
+    ) -> None:
+        self.framework = framework
+        self._requirements = requirements
+        self._target = target
+        self._unpaired = unpaired
+        self._providers = {v: d.name for d in requirements.pip for v in aliases.variants_of(d.name)}
+        self._by_name: dict[str, list[Dependency]] = {}
+        known = self._bounds_in_force(framework.name, release) if release else ()
+        for limit in (*requirements.constraints, *known, *requirements.overrides.values()):
+            self._by_name.setdefault(limit.name, []).append(self.overridden(limit))
+
+    def __iter__(self) -> Iterator[Dependency]:
+        return (limit for limits in self._by_name.values() for limit in limits)
+
+    def on(self, name: str) -> list[Dependency]:
+        return self._by_name.get(name, [])
+
+    def added_by(self, name: str, version: Version) -> list[Dependency]:
+        """Return the bounds that join a release's own dependencies."""
+        in_force = self._bounds_in_force(name, version)
+        if name != self.framework.name:
+            return list(in_force)
+        forgotten = {bound.need.name for bound in bounds.bounds_of(name, version) if bound.adds}
+        return [dependency for dependency in in_force if dependency.name in forgotten]
+
+    def provider_of(self, name: str) -> str:
+        """Return the distribution that stands for all those which install the same module."""
+        return self._providers.get(name, name)
+
+    def overridden(self, dependency: Dependency) -> Dependency:
+        """Return a dependency with its provider's name, and with the user's override if any."""
+        if (provider := self.provider_of(dependency.name)) != dependency.name:
+            dependency = replace(dependency, name=provider, written=dependency.text)
+        if override := self._requirements.overrides.get(dependency.name):
+            return replace(override, extras=dependency.extras, parent=dependency.parent)
+        return dependency
+
+    def merge_variants(self, from_pip: Collection[str], from_conda: Collection[str]) -> bool:
+        """If two of these install one module, let one stand for both from now on, and say so."""
+        for family in map(aliases.variants_of, from_pip):
+            present = [name for name in family if name in from_pip or name in from_conda]
+            if len(present) > 1:
+                provider = next((n for n in present if n in from_conda), aliases.fullest(present))
+                merged = self._providers | dict.fromkeys(family, provider)
+                if merged != self._providers:
+                    self._providers = merged
+                    return True
+        return False
+
+    def broken_by(self, versions: Mapping[str, Version]) -> Iterator[Dependency]:
+        """Yield each bound that these versions break, because a pin or an override beat it."""
+        for name, version in versions.items():
+            for limit, _ in self._bounds(name, version):
+                if limit.name in versions and not limit.allows(versions[limit.name]):
+                    yield limit
+
+    def _bounds_in_force(self, name: str, version: Version) -> Iterator[Dependency]:
+        asked = (*self._requirements.pip, *self._requirements.constraints)
+        for limit, bound in self._bounds(name, version):
+            pins = [a.specifier for a in asked if a.name == limit.name and is_pin(a.specifier)]
+            is_beaten = bound.breaks == "feature" and pins and not overlap(limit.specifier, *pins)
+            if not is_beaten and not (limit.is_pairing and limit.name in self._unpaired):
+                yield limit
+
+    def _bounds(self, name: str, version: Version) -> Iterator[tuple[Dependency, bounds.Bound]]:
+        for bound in bounds.bounds_of(name, version):
+            if self._target.holds(bound.need.marker):
+                yield Dependency.of(bound.need, FromBound(name, version, bound), name), bound

@@ -1,0 +1,202 @@
+"""Solve the packages around one stack: conda first, then pip, and conda again if it blocks pip."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from tfresolve.knowledge import cleanup, suppliers, tools
+from tfresolve.model.specs import Spec
+from tfresolve.model.target import Target
+from tfresolve.model.versions import has_upper_bound, is_pin, overlap
+from tfresolve.resolve.conda import bridge
+from tfresolve.resolve.conda.bridge import CondaSolution
+from tfresolve.resolve.conda.solver import CondaProblem
+from tfresolve.resolve.conflicts import Conflict, NeedsCompiler, ObsoleteBackport, Subject
+from tfresolve.resolve.context import Context
+from tfresolve.resolve.dependencies import Candidate, CondaDependency, Dependency, Role
+from tfresolve.resolve.pip import diagnosis
+from tfresolve.resolve.pip.constraints import Constraints
+from tfresolve.resolve.pip.minimize import solve_with_fewest_changes
+from tfresolve.resolve.pip.solver import BacktrackBudget, DeadEnds
+from tfresolve.resolve.pip.source import CandidateSource
+from tfresolve.resolve.previous import Preferences
+from tfresolve.resolve.solution import CudaSupply, Resolution
+
+CONDA_ROUNDS = 8
+
+
+class Problem:
+    """The request on one target, around one wheel of the framework.
+
+    With no wheel, it shows whether the rest of the request works whatever the framework's release.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        target: Target,
+        wheel: Candidate | None = None,
+        unpaired: Collection[str] = (),
+    ) -> None:
+        self._context = context
+        self._target = target
+        self._name = name = context.framework.name
+        self._release = release = wheel.version if wheel else None
+        self._subject = Subject(target, release)
+        self._asked = context.requirements(target)
+        self._constraints = Constraints(self._asked, target, context.framework, release, unpaired)
+        self._preferences = self._preferred_versions()
+        self._fixed = {name: replace(wheel, name=name)} if wheel else {}
+        self._roots = self._overridden(*self._asked.pip, *self._own_roots())
+        # Until conda has answered, this one serves for prefetching and for plain contradictions.
+        self._draft = CandidateSource(
+            context.finder(target), self._constraints, self._roots, self._fixed, self._preferences
+        )
+
+    def signs_of_another_python(self) -> Iterator[Conflict]:
+        """Yield the soft conflicts by which a pin shows that it is meant for another Python."""
+        for backport in self._asked.obsolete:
+            if is_pin(backport.specifier) and cleanup.dates_the_python(backport.name):
+                yield ObsoleteBackport(backport, self._target)
+        finder = self._draft.finder
+        for pin in self._overridden(*self._asked.pip):
+            ranked = finder.ranked(pin.name, [pin.specifier])
+            best = next(ranked, None) if has_upper_bound(pin.specifier) else None
+            if best and best.needs_compiler and finder.has_wheel_for_another_python(best):
+                yield NeedsCompiler(pin.name, best.version, self._target, causes=(pin,))
+
+    def contradictions(self, read_metadata: bool) -> Iterator[Conflict]:
+        """Yield the conflicts that show without a solve, the cheapest first.
+
+        `read_metadata` is quick only once a failure has put the requested packages' in the cache.
+        """
+        # Companions first: they rule out most releases, with no need to read a wheel.
+        paired = {limit.name for limit in self._constraints if limit.is_pairing}
+        yield from self._disjoint([root for root in self._roots if root.name in paired])
+        if read_metadata and self._release:
+            unread = {self._name: Candidate(self._name, self._release)}
+            no_wheel = CandidateSource(self._draft.finder, self._constraints, self._roots, unread)
+            asked = [root for root in self._roots if root.request_part and root.name != self._name]
+            for source in (no_wheel, self._draft):
+                for clash in filter(None, map(source.contradiction, asked)):
+                    yield diagnosis.conflict_among(clash, source, self._subject)
+        yield from self._disjoint([*self._roots, *self._of_framework()])
+
+    def prefetch(self) -> None:
+        """Start on the pages that will likely be needed, all at once and not level by level."""
+        context = self._context
+        self._draft.prefetch(self._roots)
+        locked = context.previous.pip(self._target.platform.name)
+        for name in [package.name for package in locked] or self._preferences.proven:
+            if context.gpu or not suppliers.is_nvidia_wheel(name):
+                context.sources.prefetch(context.sources.index.project, name)
+
+    def solve(self, cuda: CudaSupply | None, budget: BacktrackBudget) -> Resolution | Conflict:
+        for_gpu = self._overridden(*(cuda.wheels if cuda else self._plugin()))
+        self._draft.prefetch(for_gpu)
+        problem = bridge.python_problem(self._asked, self._target)
+        release, as_of = str(self._release or ""), self._context.request.as_of
+        problem = replace(problem, release=release, as_of=as_of)
+        problem = problem.plus([*self._asked.conda, *(cuda.conda if cuda else ())])
+        while True:
+            result = self._solve_both_halves(problem, for_gpu, budget)
+            if isinstance(result, Conflict):
+                return result
+            if not self._constraints.merge_variants(result.pip, result.conda.supplied):
+                return result
+
+    def _solve_both_halves(
+        self, problem: CondaProblem, for_gpu: tuple[Dependency, ...], budget: BacktrackBudget
+    ) -> Resolution | Conflict:
+        solver, roots = self._context.conda, self._overridden(*self._roots, *for_gpu)
+        limits = [*self._constraints, *roots, *self._of_framework()]
+        conda = bridge.solve(solver, problem, limits, self._preferences)
+        if conda is None:
+            return solver.conflict_in(bridge.within(problem, limits), self._subject)
+        solved: list[Resolution] = []
+        conflicts: list[Conflict] = []
+        tried: set[str] = set()
+        for _ in range(CONDA_ROUNDS):
+            source = self._source_around(conda, roots)
+            pins = solve_with_fewest_changes(roots, source, self._preferences, budget)
+            if isinstance(pins, DeadEnds):
+                conflicts.append(diagnosis.conflict_in(pins, source, self._subject))
+            else:
+                solved.append(Resolution(conda, pins, source, for_gpu))
+            # Also after a success: pip may have gone back years to fit conda's choice.
+            for unmet, constraints in _unmet_by_conda(conda, source, tried):
+                stricter = problem.plus(constraints=constraints)
+                if again := bridge.solve(solver, stricter, [*limits, unmet], self._preferences):
+                    conda, problem, limits = again, stricter, [*limits, unmet]
+                    break
+            else:
+                break
+        return solved[-1] if solved else conflicts[0]
+
+    def _source_around(self, conda: CondaSolution, roots: Sequence[Dependency]) -> CandidateSource:
+        target = replace(self._target, python=Version(conda.python.version))
+        return CandidateSource(
+            self._context.finder(target),
+            self._constraints,
+            roots,
+            conda.supplied | self._fixed,
+            self._preferences,
+            replaceable=tools.install_tools() if conda.has_old_tools else (),
+        )
+
+    def _preferred_versions(self) -> Preferences:
+        context, release = self._context, self._release
+        has_proven = release and not context.request.as_of
+        proven = context.framework.proven_versions(release) if release and has_proven else {}
+        usual = context.previous.preferences(self._target.platform.name, release, proven)
+        near = {
+            dependency.name: frozenset([Version(dependency.origin.near)])
+            for dependency in (*self._asked.pip, *self._asked.constraints)
+            if isinstance(dependency.origin, Spec) and dependency.origin.near
+        }
+        return replace(usual, proven={**usual.proven, **near})
+
+    def _own_roots(self) -> Iterator[Dependency]:
+        if self._release:
+            extra = self._context.framework.cuda_extra  # The CUDA supplier sees to that one.
+            asked = self._asked.on(self._name) or [Dependency(self._name, origin=Role.STACK)]
+            yield from (replace(root, extras=root.extras - {extra}) for root in asked)
+        yield from (Dependency.of(tool, Role.INSTALLER) for tool in tools.install_tools().values())
+
+    def _overridden(self, *dependencies: Dependency) -> tuple[Dependency, ...]:
+        return tuple(map(self._constraints.overridden, dependencies))
+
+    def _plugin(self) -> list[Dependency]:
+        plugin = self._context.framework.facts_for(self._target.platform.name).gpu_plugin
+        return [Dependency(plugin, origin=Role.GPU)] if plugin and self._context.gpu else []
+
+    def _of_framework(self) -> list[Dependency]:
+        return [d for wheel in self._fixed.values() for d in self._draft.declared(wheel)]
+
+    def _disjoint(self, dependencies: Sequence[Dependency]) -> Iterator[Conflict]:
+        by_name: dict[str, list[Dependency]] = {}
+        for dependency in dependencies:
+            by_name.setdefault(dependency.name, []).append(dependency)
+        for name, group in by_name.items():
+            if not overlap(*(limit.specifier for limit in (*group, *self._constraints.on(name)))):
+                yield diagnosis.conflict_among(group, self._draft, self._subject)
+
+
+def _unmet_by_conda(
+    conda: CondaSolution, source: CandidateSource, tried: set[str]
+) -> Iterator[tuple[Dependency, list[CondaDependency]]]:
+    """Yield each pip dependency that conda's choice doesn't meet, once, with its conda form."""
+    supplied = conda.supplied
+    constraints = [limit for name in supplied for limit in source.constraints.on(name)]
+    for dependency in (*source.roots, *constraints, *source.seen):
+        name, key = dependency.name, f"{dependency.name}{dependency.specifier}"
+        if name not in supplied or dependency.allows(supplied[name].version) or key in tried:
+            continue
+        is_tool = name in tools.install_tools()
+        if len(tried) < 4 * CONDA_ROUNDS and not (is_tool and conda.has_old_tools):
+            tried.add(key)
+            yield (
+                dependency,
+                bridge.as_constraints(dependency, [] if is_tool else conda.names_of(name)),
+            )

@@ -1,0 +1,1 @@
+"""Put the resolver's reasons into words. No other part of it writes a sentence about them."""

@@ -1,0 +1,75 @@
+"""Make the error for a request that has no solution."""
+
+from collections.abc import Sequence
+
+from tfresolve.errors import NoSolution
+from tfresolve.knowledge.frameworks import Framework
+from tfresolve.model.specs import CondaSpec
+from tfresolve.resolve import conflicts
+from tfresolve.resolve.conflicts import Conflict
+from tfresolve.resolve.dependencies import Option
+from tfresolve.resolve.report import phrases
+from tfresolve.resolve.report.conflicts import Hint, explain
+from tfresolve.resolve.solution import Edit, Failure
+
+_LOOSEN = "loosen or remove one of the requirements above"
+_GAVE_UP = "not every older release was tried; pinning the packages above narrows the search"
+
+
+def refusal(failure: Failure, edits: Sequence[Edit] = (), can_relax: bool = False) -> NoSolution:
+    """Explain a failure. `edits` are changes to the request with which it was seen to solve."""
+    conflict, framework = failure.conflict, failure.context.framework
+    explanation, index = explain(conflict, framework), failure.context.sources.index
+    details = details_of(conflict, framework)
+    if failure.tried_others:
+        details.append(f"no other release of {framework.title} that you allow does better")
+    if index.is_mirror and _is_about_absence(conflict):
+        details.append(f"{index.display_url()} is a mirror, and may lag behind")
+    if not conflict.is_exhaustive:
+        details.append(_GAVE_UP)
+    relax = Hint("let --relax loosen the fewest pins") if can_relax else None
+    hints = list(filter(None, (_checked(edits) if edits else None, explanation.hint, relax)))
+    text = "; or ".join(hint.text for hint in hints) or _LOOSEN
+    error = NoSolution(explanation.message, details=details, hint=text)
+    error.hint_names_option = any(hint.names_option for hint in hints)
+    return error
+
+
+def error_for(conflict: Conflict, framework: Framework) -> NoSolution:
+    """Explain a conflict that arose outside a search."""
+    explanation = explain(conflict, framework)
+    hint = explanation.hint.text if explanation.hint else ""
+    return NoSolution(explanation.message, details=details_of(conflict, framework), hint=hint)
+
+
+def details_of(conflict: Conflict, framework: Framework) -> list[str]:
+    """Return a line for each cause of a conflict and each fact about it, with no repeats."""
+    causes = (phrases.dependency(cause, framework) for cause in conflict.causes)
+    return list(dict.fromkeys([*causes, *explain(conflict, framework).facts]))
+
+
+def _is_about_absence(conflict: Conflict) -> bool:
+    """Whether a conflict says that a package or a release doesn't exist."""
+    match conflict:
+        case conflicts.UnknownPackage() | conflicts.NoRelease() | conflicts.NoReleaseLoadsCuda():
+            return True
+        case conflicts.PipConflict(shortage=conflicts.Shortage("no-package" | "no-version")):
+            return True
+        case conflicts.CondaConflict(shortage=conflicts.Shortage("no-package")):
+            return True
+    return any(map(phrases.is_unpaired, conflict.causes))
+
+
+def _checked(edits: Sequence[Edit]) -> Hint:
+    text = f"this solves {' and '.join(map(_edit, edits))}"
+    return Hint(text, any(isinstance(edit.part, Option) for edit in edits))
+
+
+def _edit(edit: Edit) -> str:
+    part, version = edit.part, edit.version
+    if isinstance(part, Option):
+        flag = "--override" if part is Option.OVERRIDES else f"--{part.replace('_', '-')}"
+        return f"with {flag} {version}" if version else f"without {flag}"
+    old, operator = part.with_origin(f'"{part.text}"'), "=" if isinstance(part, CondaSpec) else "=="
+    new = f'"{part.name}{operator}{version}"'
+    return f"with {new} in place of {old}" if version else f"without {old}"

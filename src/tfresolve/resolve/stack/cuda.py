@@ -1,0 +1,144 @@
+"""Choose who supplies CUDA and cuDNN for a stack: the first supplier that has all of it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfresolve.knowledge import hardware, suppliers
+from tfresolve.lock.model import Supplier
+from tfresolve.model import matchspec
+from tfresolve.model.versions import minor_of, overlap, starting_with
+from tfresolve.parsers import lenient
+from tfresolve.resolve.conda import bridge
+from tfresolve.resolve.conflicts import Conflict, CudaGap, NoCudaSupplier
+from tfresolve.resolve.context import Context
+from tfresolve.resolve.dependencies import CUDA, CondaDependency, Dependency, FromMetadata, Role
+from tfresolve.resolve.solution import CudaSupply, Stack
+
+_Offer = CudaSupply | CudaGap | None
+
+
+def choose_supply(context: Context, stack: Stack) -> CudaSupply | Conflict | None:
+    """Return None for a stack that uses no CUDA."""
+    if stack.build is None:
+        return None
+    if stack.build is context.framework.vendor:
+        return CudaSupply("pip", "vendor")
+    offers = _Suppliers(context, stack)
+    forced, named = context.request.cuda_from, context.requirements(stack.target).named_supplier
+    order = sorted(offers.in_order(), key=lambda entry: entry[0] != named)
+    results = (offer() for supplier, offer in order if forced in ("auto", supplier))
+    gaps: list[CudaGap] = []
+    for best in results:
+        if isinstance(best, CudaSupply):
+            break
+        gaps += filter(None, [best])
+    else:
+        return NoCudaSupplier(stack.subject, forced, tuple(gaps))
+    if forced != "auto":
+        return replace(best, reason="forced")
+    if offers.locked and best.supplier not in (named, offers.locked.supplier):
+        for other in results:
+            if isinstance(other, CudaSupply) and other.supplier == offers.locked.supplier:
+                return replace(other, reason="kept")
+    return replace(best, gaps=tuple(gaps))
+
+
+class _Suppliers:
+    def __init__(self, context: Context, stack: Stack) -> None:
+        assert stack.build and stack.cuda_choices
+        self._context = context
+        self._stack = stack
+        self._build, self._choices = stack.build, stack.cuda_choices
+        self._finder = context.finder(stack.target)
+        self._requirements = context.requirements(stack.target)
+        self.locked = context.previous.cuda(stack.target.platform.name, stack.release)
+
+    def in_order(self) -> list[tuple[Supplier, Callable[[], _Offer]]]:
+        return [
+            ("pip", self._from_extra),
+            ("conda", self._from_channels),
+            ("pip", self._from_wheels),
+            ("system", lambda: CudaSupply("system", "system")),
+        ]
+
+    def _from_extra(self) -> _Offer:
+        """Offer the wheels that the framework's own extra names, if it has that extra."""
+        name, extra = self._context.framework.name, self._context.framework.cuda_extra
+        target, origin = self._stack.target, FromMetadata(name, self._stack.release, extra)
+        requires = map(lenient.requirement, self._finder.metadata(self._stack.wheel).requires)
+        listed = [
+            Dependency.of(requirement, origin, name)
+            for requirement in filter(None, requires)
+            if target.holds(requirement.marker, extra) and not target.holds(requirement.marker)
+        ]
+        wanted = [wheel for wheel in listed if not suppliers.has_role(wheel.name, "unwanted-wheel")]
+        supply = CudaSupply("pip", "extra", omits_wheels=wanted != listed)
+        return self._with_wheels(supply, wanted) if listed else None
+
+    def _from_wheels(self) -> _Offer:
+        toolkits = {str(toolkit.cuda) for toolkit in self._choices.toolkits}
+        for row in suppliers.wheel_sets():
+            if row.cuda in toolkits:
+                wheels = [Dependency.of(package, Role.GPU) for package in row.packages]
+                cudnn = Dependency(row.cudnn, origin=Role.GPU)
+                return self._with_wheels(CudaSupply("pip", "wheels"), [*wheels, cudnn])
+        return CudaGap(self._choices.toolkits[0].cuda)
+
+    def _from_channels(self) -> _Offer:
+        python = bridge.python_problem(self._requirements, self._stack.target)
+        for row, texts in self._conda_options():
+            packages = tuple(
+                CondaDependency(t, Dependency(matchspec.parse(t).name, origin=Role.GPU, written=t))
+                for t in texts
+            )
+            if self._context.conda.solve(python.plus(packages)):
+                wheels = (Dependency.of(wheel, Role.GPU) for wheel in row.wheels)
+                available = tuple(filter(self._has_wheel, wheels))
+                return CudaSupply("conda", "channel", packages, available)
+        return CudaGap(self._choices.toolkits[0].cuda, tuple(self._context.sources.channels.names))
+
+    def _conda_options(self) -> Iterator[tuple[suppliers.CondaSet, list[str]]]:
+        """Yield sets of specs: the locked versions first, then those of the build."""
+        locked = self.locked and Version(minor_of(self.locked.version))
+        for toolkit in sorted(self._choices.toolkits, key=lambda t: t.cuda != locked):
+            row = suppliers.conda_set(str(toolkit.cuda))
+            cuda = starting_with(str(toolkit.cuda))
+            for limit in self._requirements.on(CUDA):
+                cuda &= limit.specifier
+            cudnns = [self._choices.cudnn]
+            if toolkit.cuda == Version(self._build.cuda):
+                cudnns.insert(0, self._choices.cudnn & starting_with(self._build.cudnn))
+            if self.locked and toolkit.cuda == locked:
+                cudnns.insert(0, self._choices.cudnn & starting_with(self.locked.cudnn))
+            for cudnn in filter(overlap, cudnns):
+                pair = ((row.toolkit, cuda), (row.cudnn, cudnn))
+                yield row, [*(matchspec.from_specifier(*part) for part in pair), *row.packages]
+
+    def _with_wheels(self, supply: CudaSupply, wheels: list[Dependency]) -> _Offer:
+        """Add wheels to a supply, limited to the CUDA and cuDNN that are left to choose from."""
+        toolkits = sorted(toolkit.cuda for toolkit in self._choices.toolkits)
+        later = [t.cuda for t in hardware.toolkits() if t.cuda > toolkits[-1]]
+        ranges: dict[suppliers.Role, SpecifierSet] = {
+            "runtime-wheel": SpecifierSet(f">={toolkits[0]}" + (f",<{later[0]}" if later else "")),
+            "cudnn-wheel": self._choices.cudnn,
+        }
+        limits = [
+            Dependency(wheel.name, specifier, origin=Role.GPU)
+            for wheel in wheels
+            for role, specifier in ranges.items()
+            if suppliers.has_role(wheel.name, role)
+        ]
+        for wheel in wheels:
+            self._context.sources.prefetch(self._context.sources.index.project, wheel.name)
+        for wheel in wheels:
+            if not self._has_wheel(wheel, *(limit for limit in limits if limit.name == wheel.name)):
+                return CudaGap(wheel=wheel)
+        return replace(supply, wheels=(*wheels, *limits))
+
+    def _has_wheel(self, *limits: Dependency) -> bool:
+        """NVIDIA's sdists don't count: they are placeholders that only raise an error."""
+        ranked = self._finder.ranked(limits[0].name, [limit.specifier for limit in limits])
+        return any(candidate.is_wheel for candidate in ranked)

@@ -1,0 +1,133 @@
+"""Install locks, verify their environments, and fetch their files for another machine."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tfresolve.errors import Error, InputError
+from tfresolve.host import detect, folders
+from tfresolve.install import kernel, prefix
+from tfresolve.install.environment import Environment
+from tfresolve.lock import fit
+from tfresolve.lock.folder import Reference
+from tfresolve.lock.model import Lock
+from tfresolve.sources.gateway import Sources
+from tfresolve.verify import steps
+from tfresolve.verify.report import Report
+from tfresolve.workflows import wine
+from tfresolve.workflows.on_disk import LockOnDisk
+from tfresolve.workflows.session import Session
+
+
+@dataclass(frozen=True)
+class Installation:
+    lock: Lock
+    folder: Path
+    """The lock's folder."""
+    prefix: Path
+    python: Path
+    installed: tuple[str, ...]
+    removed: tuple[str, ...]
+    kernel: str | None
+    """What Jupyter calls it, for a lock that was made with `jupyter`."""
+
+
+def find_lock(session: Session, reference: Reference | None) -> LockOnDisk:
+    return LockOnDisk.find_one(reference, detect.platform_name(), session.project)
+
+
+def find_runnable_lock(session: Session, reference: Reference | None) -> LockOnDisk:
+    found, here = find_lock(session, reference), detect.platform_name()
+    if found.lock.platform != here:
+        raise InputError(
+            f"{found.folder.as_posix()} is for {found.lock.platform}, and this machine is {here}",
+            hint=f"lock again with --platform {here}",
+        )
+    return found
+
+
+def environment_of(found: LockOnDisk, place: Reference | None) -> Environment:
+    """Return a lock's environment: at `place`, or else in the cache."""
+    own = folders.own_prefix(found.lock.name, found.folder)
+    chosen = (found.project / Path(place).expanduser()).resolve() if place else own
+    return Environment(chosen, found.lock.target, dict(os.environ))
+
+
+def sources_of(session: Session, found: LockOnDisk, bundles: Sequence[Reference] = ()) -> Sources:
+    """Return a lock's sources. Files are looked for in the folders of `bundles` first."""
+    session.note_network()
+    settings = session.network.settings(bundles=[session.project / place for place in bundles])
+    return session.sources(replace(settings, project_dir=found.root), found.lock.request)
+
+
+def install(
+    session: Session, found: LockOnDisk, place: Reference | None, bundles: Sequence[Reference] = ()
+) -> Installation:
+    lock, environment = found.lock, environment_of(found, place)
+    _warn_of_shortfalls(session, lock)
+    sources = sources_of(session, found, bundles)
+    changes = prefix.install(lock, environment, sources, session.progress)
+    title = None
+    if lock.request.jupyter:
+        project = folders.project_name(found.folder)
+        title = kernel.register(lock, environment, project, folders.jupyter_data())
+    paths = (found.folder, environment.prefix, environment.python)
+    return Installation(lock, *paths, changes.installed, changes.removed, title)
+
+
+def prepare_to_run(
+    session: Session, found: LockOnDisk, place: Path | None, bundles: Sequence[Path], force: bool
+) -> Environment:
+    """Return a lock's environment, installed. Refuse a GPU on which it would compute wrongly."""
+    lock, environment = found.lock, environment_of(found, place)
+    if lock.stack.cuda and not force and (wrong := fit.wrong_results(lock, detect.this_computer())):
+        raise Error(
+            f"{lock.label} is known to compute wrongly on this machine",
+            details=wrong,
+            hint="lock with --this-machine; hide the GPU with CUDA_VISIBLE_DEVICES=-1; or --force",
+        )
+    if not prefix.is_current(lock, environment.prefix):
+        sources = sources_of(session, found, bundles)
+        _warn_of_shortfalls(session, lock)
+        prefix.install(lock, environment, sources, session.progress)
+    return environment
+
+
+def verify(
+    session: Session,
+    locks: Sequence[Reference],
+    place: Reference | None,
+    bundles: Sequence[Reference],
+    options: steps.VerifyOptions,
+    under_wine: bool,
+) -> Iterator[Report]:
+    """Install and verify each lock, and yield its report. One for another platform isn't run."""
+    computer = detect.this_computer()
+    wine_program = wine.find() if under_wine else ""
+    platforms = [computer.platform, *([wine.PLATFORM] if under_wine else [])]
+    every = LockOnDisk.find_all(locks, session.project)
+    runnable = [found for found in every if found.lock.platform in platforms]
+    if place and len(runnable) > 1:
+        raise InputError("--prefix holds one environment", hint="name one lock")
+    for found in runnable:
+        _warn_of_shortfalls(session, found.lock)
+    options = replace(options, driver_is_broken=bool(computer.driver_fault))
+    for found in every:
+        lock, environment = found.lock, environment_of(found, place)
+        if found not in runnable:
+            reason = f"it is for {lock.platform}, and this machine is {computer.platform}"
+            yield steps.not_run(lock, reason)
+            continue
+        if lock.platform != computer.platform:
+            environment = wine.under_wine(environment, wine_program)
+        sources = sources_of(session, found, bundles)
+        yield steps.verify(lock, environment, sources, session.progress, options)
+
+
+def _warn_of_shortfalls(session: Session, lock: Lock) -> None:
+    shortfalls = fit.shortfalls(lock, detect.this_computer())
+    for shortfall in shortfalls:
+        session.progress.warn(f"{lock.label} doesn't fit this machine: {shortfall}")
+    if shortfalls:
+        session.progress.note("`tfresolve lock --this-machine` chooses a stack that does")

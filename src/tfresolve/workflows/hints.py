@@ -1,0 +1,59 @@
+"""Write command lines for the user to copy."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tfresolve.errors import InputError
+from tfresolve.inputs.files import relative
+from tfresolve.inputs.options import OPTIONS, to_keywords
+from tfresolve.lock.folder import DEFAULT_ROOT
+from tfresolve.model.request import Options
+from tfresolve.model.specs import Strength
+from tfresolve.workflows.on_disk import LockOnDisk
+
+
+def lock_command(found: LockOnDisk) -> str:
+    """Return the command that makes a lock again, and the folder to run it in if that differs."""
+    root, options, home = found.root, found.lock.options, found.folder.resolve().parent
+    if options.files or home.name != found.lock.name:  # A file may name another lock by now.
+        options = replace(options, name=home.name)
+    words = ["tfresolve", "lock", *_arguments(options)]
+    if home.parent != root / DEFAULT_ROOT:
+        words += ["--output", _shortest(home.parent, root)]
+    where = "" if root == found.project.resolve() else f" in {_shortest(root, found.project)}"
+    return f"`{shell_line(words)}`{where}"
+
+
+def shell_line(words: list[str]) -> str:
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(
+        w if re.fullmatch(r"[\w=./:\\+-]+", w) else '"' + w.replace('"', '\\"') + '"' for w in words
+    )
+
+
+def _shortest(path: Path, start: Path) -> str:
+    try:
+        return min(relative(path, start), os.fspath(path), key=len)
+    except InputError:  # It is on another drive.
+        return os.fspath(path)
+
+
+def _arguments(options: Options) -> Iterator[str]:
+    yield from (spec.text for spec in options.pip if spec.strength is Strength.REQUIRED)
+    conda = tuple(spec for spec in options.conda if spec.strength is Strength.REQUIRED)
+    given, defaults = to_keywords(replace(options, conda=conda)), to_keywords(Options())
+    for option in sorted(OPTIONS, key=lambda option: ["list", "text", "switch"].index(option.kind)):
+        value = given[option.keyword]
+        if value == defaults[option.keyword]:
+            continue
+        if option.kind == "switch":
+            yield option.flag if value else "--cpu"  # Only `gpu` can differ by being false.
+        else:
+            items = value if option.kind == "list" else [value]
+            yield from (word for item in items for word in (option.flag, item))

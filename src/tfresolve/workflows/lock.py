@@ -1,0 +1,223 @@
+"""Resolve requests and write their locks, keeping what the previous ones hold."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tfresolve.errors import InputError
+from tfresolve.host import detect
+from tfresolve.inputs import digest, edits
+from tfresolve.inputs.files import relative
+from tfresolve.inputs.gather import Gathered
+from tfresolve.lock import audit, fit, folder, lockfile, moves
+from tfresolve.lock.exports import conda_lock, environment
+from tfresolve.lock.model import Lock
+from tfresolve.lock.moves import Move
+from tfresolve.lock.outdated import newly_broken_bounds
+from tfresolve.model.settings import Settings
+from tfresolve.progress import Progress
+from tfresolve.resolve.requirements import lock_name
+from tfresolve.workflows.on_disk import changed_local_files
+from tfresolve.workflows.session import Session
+
+
+@dataclass(frozen=True)
+class Locked:
+    lock: Lock
+    folder: Path
+    earlier: Lock | None
+    """The lock that was in that folder before."""
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        return moves.between(self.earlier, self.lock) if self.earlier else ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One request, where its locks go, and what to upgrade in those that are there."""
+
+    gathered: Gathered
+    name: str
+    folders: Mapping[str, Path]
+    """By platform."""
+    root: Path
+    upgrade: frozenset[str] = frozenset()
+    upgrade_all: bool = False
+
+    def settings(self, session: Session) -> Settings:
+        given = self.gathered
+        settings = session.network.settings(given.index_url, given.logins, given.trusted_hosts)
+        return replace(settings, project_dir=self.root)
+
+
+def lock(session: Session, requests: Sequence[Gathered], output: Path) -> list[Locked]:
+    """Resolve requests and write `output/NAME/PLATFORM/`, all or nothing."""
+    output = session.project / output
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output} isn't a folder", hint="give --output another place")
+    plans = [_plan_for(gathered, session.project, output) for gathered in requests]
+    results = carry_out(session, plans)
+    for locked in results:
+        _warn_of_what_is_left_out(locked, session.progress)
+    return results
+
+
+def _plan_for(gathered: Gathered, project: Path, output: Path) -> Plan:
+    name = lock_name(gathered.request)
+    folders = {platform: output / name / platform for platform in gathered.request.platforms}
+    return Plan(anchored(gathered, project, output), name, folders, project)
+
+
+def carry_out(session: Session, plans: Sequence[Plan]) -> list[Locked]:
+    """Resolve each plan whose locks aren't up to date, and then write all files together."""
+    session.note_network()
+    results: list[Locked] = []
+    texts: dict[Path, str] = {}
+    for plan in plans:
+        settings = plan.settings(session)
+        for locked in _locks(session, plan, settings):
+            results.append(locked)
+            texts |= {} if session.dry_run else _files_of(session, locked, settings)
+    folder.write(texts)
+    for warning in dict.fromkeys(w for locked in results for w in locked.lock.warnings):
+        session.progress.warn(warning)
+    for locked in results:
+        _warn_of_this_machine(locked.lock, session.progress)
+    return results
+
+
+def _files_of(session: Session, locked: Locked, settings: Settings) -> dict[Path, str]:
+    """Return the text of a lock's files. `conda-lock.yml` is left out if it is up to date."""
+    lock, place = locked.lock, locked.folder
+    files = {
+        place / lockfile.FILE_NAME: lockfile.render(lock),
+        place / environment.FILE_NAME: environment.render(lock),
+    }
+    path, identity = place / conda_lock.FILE_NAME, settings.identity(lock.request)
+    if not conda_lock.is_current(path, lock, identity):
+        sources = session.sources(settings, lock.request)
+        sources.prefetch_urls(lock.pip)
+        files[path] = conda_lock.render(lock, sources.public_url_of, identity)
+        if settings.is_mirrored:
+            session.progress.note(
+                "conda-lock.yml has your mirror's URLs; the other two files have none"
+            )
+    return files
+
+
+def _locks(session: Session, plan: Plan, settings: Settings) -> list[Locked]:
+    found = {p: _previous_lock(place, p, session.progress) for p, place in plan.folders.items()}
+    locks = [lock for lock in found.values() if lock]
+    if not all(lock and _is_up_to_date(lock, plan) for lock in found.values()):
+        locks = _resolve(session, plan, settings, locks)
+    return [Locked(lock, plan.folders[lock.platform], found[lock.platform]) for lock in locks]
+
+
+def _previous_lock(place: Path, platform: str, progress: Progress) -> Lock | None:
+    if not (place / lockfile.FILE_NAME).is_file():
+        return None
+    try:
+        lock = lockfile.read(place / lockfile.FILE_NAME)
+    except lockfile.Damaged as error:
+        progress.warn(f"{error.message}, so none of its versions is kept: {error.details[0]}")
+        return None
+    return lock if lock.platform == platform else None
+
+
+def _is_up_to_date(lock: Lock, plan: Plan) -> bool:
+    """Whether resolving again could only give the same lock."""
+    then, now = lock.input, plan.gathered.input
+    if plan.upgrade_all or plan.upgrade or not then or not now or then.flags != now.flags:
+        return False
+    old, new = lock.request, plan.gathered.request
+    return (
+        (lock.name, old.platforms, old.as_of, old.root)
+        == (plan.name, new.platforms, new.as_of, new.root)
+        and not any(digest.differences(then.says, dict.fromkeys(now.says, "")))
+        and not any(changed_local_files(lock, plan.root))
+        and not audit.faults(lock)
+        and not newly_broken_bounds(lock)
+    )
+
+
+def _resolve(session: Session, plan: Plan, settings: Settings, previous: list[Lock]) -> list[Lock]:
+    # The solvers are slow to import, and a lock that is up to date needs none.
+    from tfresolve.resolve.previous import PreviousLocks
+    from tfresolve.resolve.resolver import resolve
+
+    gathered, progress = plan.gathered, session.progress
+    if session.network.ignores_extra_indexes:
+        progress.note(
+            "the extra indexes in pip's settings are left out; name one with --extra-index-url"
+        )
+    progress.brief_stage("resolving")
+    sources = session.sources(settings, gathered.request)
+    sources.metadata.build = None
+    if gathered.allow_build:
+        from tfresolve.workflows.builder import Builder
+
+        sources.metadata.build = Builder(sources, progress).of_sdist
+    kept = PreviousLocks(tuple(previous), plan.upgrade, plan.upgrade_all)
+    locks = resolve(gathered.request, sources, kept)
+    return [replace(lock, name=plan.name, input=gathered.input) for lock in locks]
+
+
+def _warn_of_what_is_left_out(locked: Locked, progress: Progress) -> None:
+    """It is easy to forget an option or a package when typing a request again."""
+    lock, earlier = locked.lock, locked.earlier
+    if not earlier or earlier is lock:
+        return
+    left = [p for p in earlier.request.platforms if p not in lock.request.platforms]
+    if left := [p for p in left if (locked.folder.parent / p).is_dir()]:
+        progress.warn(
+            f"{lock.name} was also locked for {' and '.join(left)}, which stays as it was"
+        )
+    typed = edits.packages_in(earlier.input.flags, earlier) if earlier.input else set()
+    gone = sorted(typed & {move.name for move in locked.moves if move.after is None})
+    if gone := gone + ["the GPU"] * (earlier.stack.gpu and not lock.stack.gpu):
+        progress.warn(
+            f"{lock.label} loses {', '.join(gone)}: `lock` replaces a request, and `add` extends it"
+        )
+
+
+def _warn_of_this_machine(lock: Lock, progress: Progress) -> None:
+    """These warnings are never recorded, since a lock doesn't depend on the host unasked."""
+    if lock.platform != detect.platform_name():
+        return
+    computer = detect.this_computer()
+    if computer.gpus and not lock.stack.gpu:
+        progress.warn(f"this lock won't use this machine's {computer.gpus[0].name}; --gpu would")
+    for shortfall in fit.shortfalls(lock, computer):
+        progress.warn(f"this lock won't run here: {shortfall}; --this-machine solves for this one")
+
+
+def anchored(gathered: Gathered, project: Path, output: Path) -> Gathered:
+    """Record in a request the way from its lock under `output` to where its paths start.
+
+    If an input file has no path that another clone would share, the input isn't recorded.
+    """
+    request, given = gathered.request, gathered.input
+    if not given or not (given.flags.files or given.says or request.has_local_packages):
+        return gathered
+    output, root = output.resolve(), project.resolve()
+    typed = list(map(Path, given.flags.files))
+    files = [(root / file).parent.resolve() / file.name for file in typed]
+    is_known = request.has_local_packages or _is_within(output, root)
+    if not is_known and files and all(_is_within(file, output.parent) for file in files):
+        root, is_known = output.parent, True
+    request = replace(request, root=relative(root, output / "name/platform") if is_known else "")
+    pairs = zip(typed, files, strict=True)
+    if not all(f.is_file() and (not t.is_absolute() or _is_within(f, root)) for t, f in pairs):
+        return replace(gathered, request=request, input=None)
+    paths = tuple(relative(file, root) for file in files)
+    is_text = not re.search("[\ud800-\udfff]", "".join(paths))
+    given = replace(given, flags=replace(given.flags, files=paths))
+    return replace(gathered, request=request, input=given if is_text else None)
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    """Whether a path is in a folder or its repository, so that the way says nothing of the host."""
+    repository = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), folder)
+    return path.is_relative_to(repository) and repository.parent != repository

@@ -1,0 +1,49 @@
+"""What one command or API call works with: a project's folder, the network, and a listener."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from tfresolve.host.network import DEFAULT_NETWORK, Network
+from tfresolve.model.request import Request
+from tfresolve.model.settings import Settings
+from tfresolve.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from tfresolve.sources.gateway import Sources
+
+
+@dataclass
+class Session:
+    """Keeps its sources open until it ends, so that a loop of locks reads each page once."""
+
+    project: Path
+    """The folder from which the user's relative paths start."""
+    network: Network = DEFAULT_NETWORK
+    progress: Progress = SILENT
+    allow_build: bool = False
+    dry_run: bool = False
+    _opened: "list[tuple[object, Sources]]" = field(default_factory=list)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        for _, sources in self._opened:
+            sources.__exit__(*failure)
+
+    def sources(self, settings: Settings, request: Request) -> "Sources":
+        """Return the sources of a request. Requests that name the same ones share them."""
+        from tfresolve.sources.gateway import Sources  # A lock that is up to date needs none.
+
+        urls = {spec.requirement.url for spec in request.pip} - {None}
+        key = (settings, request.channels, request.extra_indexes, request.find_links, urls)
+        for known, sources in self._opened:
+            if known == key:
+                return sources
+        self._opened.append((key, Sources(settings, request)))
+        return self._opened[-1][1]
+
+    def note_network(self) -> None:
+        for note in self.network.notes:
+            self.progress.note(note)
