@@ -1,0 +1,1 @@
+"""Gathers facts about a repository by parsing its files, never by running them."""

@@ -1,0 +1,222 @@
+"""What a scan finds. Every path is POSIX, and relative to the repository's root."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+ClueKind = Literal[
+    "syntax",  # The file doesn't compile on another Python.
+    "builtin",  # xrange, unicode
+    "method",  # .iteritems(). Weak, since the object's type is unknown.
+    "stdlib",  # A module or a name that came or went: cPickle, collections.Mapping
+    "implicit-relative-import",
+    "shebang",  # Weak, since `python train.py` ignores it.
+]
+Manager = Literal["pip", "conda"]
+MentionSource = Literal[
+    "dockerfile", "ci", "script", "notebook", "readme", "saved-model", "notebook-metadata"
+]
+EntryPoint = Literal["readme", "name", "main-guard", "notebook"]
+SkipKind = Literal[
+    "syntax-error",  # The rest of the file was still read.
+    "unreadable",
+    "too-large",
+    "symlink",
+    "environment",
+    "vendored",
+    "limit",
+]
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Location:
+    """A line of a file, or of a notebook's cell. Both count from 1, and 0 stands for none."""
+
+    path: str
+    line: int
+    cell: int = 0
+
+    def __str__(self) -> str:
+        if self.cell:
+            return f"{self.path}:cell {self.cell}, line {self.line}"
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """The shape of a call's arguments."""
+
+    positional: int
+    keywords: tuple[str, ...] = ()
+    is_partial: bool = False
+    """It has `*` or `**`, so it may pass more than this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """An import of a module that isn't the repository's own, or a use of a name in one."""
+
+    name: str
+    """The full dotted name, with aliases resolved: `tensorflow.contrib.rnn.LSTMCell`."""
+    location: Location
+    module: str
+    """What the statement that bound it imports: `scipy` for `from scipy import misc`."""
+    is_import: bool = False
+    optional: bool = False
+    """The code goes on without it: it has a fallback, or is behind a version or platform test."""
+    at_import_time: bool = True
+    """It is not inside a function."""
+    call: Call | None = None
+    in_main_guard: bool = False
+    """It is under `if __name__ == "__main__"`, so importing the file doesn't reach it."""
+
+    @property
+    def top_level(self) -> str:
+        return self.name.partition(".")[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Alternatives:
+    """Groups of usages, of which one whole group must work.
+
+    For "fallback", each group is the imports of one branch of a `try`; they are also among the
+    file's usages, as optional. For "star", each is one module's reading of a name that only a
+    `from ... import *` can have bound, the last import first; they are not among the usages.
+    """
+
+    kind: Literal["fallback", "star"]
+    options: tuple[tuple[Usage, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PythonClue:
+    """Something that only some versions of Python have."""
+
+    specifier: SpecifierSet
+    kind: ClueKind
+    detail: str
+    """A noun phrase for syntax, such as "a print statement", and otherwise the name."""
+    location: Location
+    at_import_time: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class MissingImport:
+    """An import of the repository's own module, where no such file exists."""
+
+    name: str
+    location: Location
+    optional: bool = False
+    at_import_time: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """A Python file or a notebook."""
+
+    path: str
+    usages: tuple[Usage, ...] = ()
+    """Of third-party modules, in the order of the file."""
+    stdlib_usages: tuple[Usage, ...] = ()
+    local_imports: tuple[str, ...] = ()
+    """The source files that it imports, with the `__init__.py` of their packages."""
+    python: tuple[PythonClue, ...] = ()
+    """The first place of each clue. Guarded code gives none, but for its syntax."""
+    is_entry_point: bool = False
+    is_test: bool = False
+    is_notebook: bool = False
+    methods_called: frozenset[str] = frozenset()
+    """The attributes that it calls on objects of unknown type, such as `as_matrix`."""
+    star_imports: tuple[str, ...] = ()
+    """The third-party modules whose names it gets by `import *`, also through its own modules."""
+    alternatives: tuple[Alternatives, ...] = ()
+    missing_imports: tuple[MissingImport, ...] = ()
+    search_path: tuple[str, ...] = ()
+    """The folders that its own imports need on `sys.path`. The root is "."."""
+    entry_point_reasons: tuple[EntryPoint, ...] = ()
+    """Why it is an entry point, strongest first."""
+    is_tooling: bool = False
+    """It builds or documents the project, as `setup.py` and `docs/conf.py` do."""
+    has_syntax_error: bool = False
+    """No Python can compile it. For a notebook, that holds for one cell at least."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A package, or Python, that something other than a requirement file names.
+
+    "1.4.0" gives `==1.4.0`, "1.4" and "1.x" give `==1.4.*` and `==1.*`, and "1.4+" gives `>=1.4`.
+    An install line keeps its own specifier, which may be empty.
+    """
+
+    name: str
+    """Normalized. It may be "python", and is empty for a URL that shows no name."""
+    specifier: SpecifierSet
+    manager: Manager
+    source: MentionSource
+    is_install: bool
+    location: Location
+    url: str = ""
+    """Set where it is installed from a URL, from git or from an index of its own."""
+    extras: tuple[str, ...] = ()
+    channel: str = ""
+    """The conda channel that the line names."""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedModel:
+    """A Keras or TensorFlow model file. Its versions are also among the mentions."""
+
+    path: str
+    format: Literal["h5", "keras", "saved-model"]
+    keras: Version | None = None
+    """None in an `.h5` file from Keras 1, which recorded no version."""
+    is_tf_keras: bool = False
+    """`tf.keras` saved it, as the "-tf" of "2.2.4-tf" shows."""
+    backend: str = ""
+    tensorflow: Version | None = None
+    python: SpecifierSet | None = None
+    """The Pythons that can load the code of its Lambda layers, if it has any."""
+    has_architecture: bool = True
+    """False for a file of weights alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A file or folder that was not read, or only in part."""
+
+    path: str
+    kind: SkipKind
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """When commits changed the code."""
+
+    first: date
+    median: date
+    """Half of the code, by size, was last changed by this day."""
+    last: date
+    files: tuple[tuple[str, date], ...] = ()
+    """The last change to each source file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    """Everything that a scan found."""
+
+    root: Path
+    files: tuple[SourceFile, ...] = ()
+    mentions: tuple[Mention, ...] = ()
+    requirement_files: tuple[str, ...] = ()
+    """Best first."""
+    written: date | None = None
+    """When the bulk of the code had been written. A small, late commit doesn't move it."""
+    skipped: tuple[Skipped, ...] = ()
+    history: History | None = None
+    saved_models: tuple[SavedModel, ...] = ()
