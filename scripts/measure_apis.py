@@ -1,0 +1,346 @@
+"""Measure the public names of each release of the libraries in constraints/apis/libraries.toml.
+
+    measure_apis.py measure [LIBRARY...]   install each release in turn, and walk its modules
+    measure_apis.py publish [LIBRARY...]   merge the walks into constraints/apis/LIBRARY.xz
+
+It needs Linux, with `micromamba`, `uv` and `unshare` on the PATH. Walks gather in the work folder,
+and a run skips each release that is already there, so it resumes.
+"""
+
+import argparse
+import gzip
+import json
+import lzma
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from merge_api_walks import merge
+from packaging.specifiers import SpecifierSet
+from packaging.tags import compatible_tags, cpython_tags
+from packaging.utils import parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+from pypi_simple import ACCEPT_JSON_ONLY, DistributionPackage, PyPISimple
+
+from tfresolve.knowledge import tables
+from tfresolve.knowledge.api_tables import Library, Release, libraries, table_file
+
+WALKER = Path(__file__).with_name("walk_api.py")
+# In order of preference. uv can't install for 2.7, so that is the last resort.
+PYTHONS = ("3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "2.7")
+PLATFORMS = [f"manylinux{tag}_x86_64" for tag in ("1", "2010", "2014")] + [
+    f"manylinux_2_{minor}_x86_64" for minor in range(5, 35)
+]
+NEVER_COMPILED = (
+    "grpcio",
+    "h5py",
+    "llvmlite",
+    "matplotlib",
+    "numba",
+    "numpy",
+    "pandas",
+    "pillow",
+    "pywavelets",
+    "scikit-image",
+    "scikit-learn",
+    "scipy",
+)
+# Until this day, the packages above didn't all have wheels for Python 3.6.
+EARLIEST_DATE = datetime(2017, 7, 1, tzinfo=UTC)
+CRASHES_ALLOWED = 8
+COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 9 | lzma.PRESET_EXTREME, "pb": 0}]
+
+
+class MeasurementError(Exception):
+    """A release couldn't be installed or imported."""
+
+
+@dataclass(frozen=True)
+class Job:
+    library: Library
+    version: Version
+    tensorflow: Version | None = None
+    """The TensorFlow that is installed, for TensorFlow itself and for Keras."""
+
+    @property
+    def pins(self) -> dict[str, Version]:
+        pins = {_built_as(self.library, self.version): self.version}
+        if self.tensorflow:
+            pins[_built_as(_library("tensorflow"), self.tensorflow)] = self.tensorflow
+        return pins
+
+    def walk_file(self, work: Path) -> Path:
+        return work / "walks" / self.library.distribution / f"{self.version}.json.gz"
+
+
+def _library(distribution: str) -> Library:
+    return next(row for row in libraries() if row.distribution == distribution)
+
+
+def _built_as(library: Library, version: Version) -> str:
+    if library.built_as and version >= Version("2.1") and version in files_of(library.built_as):
+        return library.built_as
+    return library.distribution
+
+
+@cache
+def files_of(distribution: str) -> dict[Version, list[DistributionPackage]]:
+    """Return the files of each final release on the index, oldest release first."""
+    with PyPISimple(accept=ACCEPT_JSON_ONLY) as index:
+        page = index.get_project_page(distribution)
+    files = defaultdict(list)
+    for file in page.packages:
+        try:
+            version = Version(file.version or "")
+        except InvalidVersion:
+            continue
+        if not version.is_prerelease and not file.is_yanked:
+            files[version].append(file)
+    return dict(sorted(files.items()))
+
+
+def uploaded(distribution: str, version: Version) -> date:
+    return min(file.upload_time for file in files_of(distribution)[version]).date()
+
+
+def release_of(distribution: str, version: Version) -> Release:
+    series = [v for v in files_of(distribution) if v.release[:2] == version.release[:2]]
+    first_date = min(uploaded(distribution, patch) for patch in series)
+    return Release(version, uploaded(distribution, version), first_date)
+
+
+def versions_to_measure(library: Library) -> list[Version]:
+    versions = list(library.releases.filter(files_of(library.distribution)))
+    last_patches = {version.release[:2]: version for version in versions}.values()
+    patches = library.every_patch.filter(versions) if library.every_patch else ()
+    return sorted({*last_patches, *patches})
+
+
+def tensorflow_for_keras(keras: Version) -> Version:
+    """Return the newest TensorFlow of its day that goes with this Keras, or else the oldest."""
+    row = tables.table("companions")["keras"]
+    ranges = [
+        SpecifierSet(key) for key, pair in row["pairs"].items() if keras in SpecifierSet(pair)
+    ]
+    if keras in SpecifierSet(row["same-series"]):
+        ranges = [SpecifierSet(f"=={keras.major}.{keras.minor}.*")]
+    series = versions_to_measure(_library("tensorflow"))
+    fitting = [version for version in series if any(version in each for each in ranges)]
+    earlier = [v for v in fitting if uploaded("tensorflow", v) <= uploaded("keras", keras)]
+    return earlier[-1] if earlier else fitting[0]
+
+
+def jobs_for(library: Library) -> list[Job]:
+    choose = {"tensorflow": lambda version: version, "keras": tensorflow_for_keras}
+    tensorflow_for = choose.get(library.distribution, lambda _: None)
+    return [Job(library, v, tensorflow_for(v)) for v in versions_to_measure(library)]
+
+
+def usable_file(name: str, version: Version, python: str) -> DistributionPackage | None:
+    """Return the first uploaded file of a release that this Python installs with no compiler."""
+    numbers = Version(python).release
+    abis = [f"cp{numbers[0]}{numbers[1]}{flags}" for flags in ("", "m", "mu")]
+    tags = {*cpython_tags(numbers, abis, PLATFORMS), *compatible_tags(numbers, None, PLATFORMS)}
+    for file in sorted(files_of(name)[version], key=lambda file: file.upload_time):
+        if f"{python}.99" not in SpecifierSet(file.requires_python or ""):
+            continue
+        if file.package_type == "wheel" and tags & parse_wheel_filename(file.filename)[3]:
+            return file
+        if file.package_type == "sdist" and name not in NEVER_COMPILED:
+            return file
+    return None
+
+
+def choose_python(job: Job) -> tuple[str, datetime]:
+    """Return a Python for the job, and the day as of which its dependencies are taken."""
+    for python in PYTHONS:
+        files = [usable_file(name, version, python) for name, version in job.pins.items()]
+        if all(files):
+            return python, max(EARLIEST_DATE, *(f.upload_time + timedelta(days=7) for f in files))
+    raise MeasurementError("no Python can install it without a compiler")
+
+
+def run(*command: object, **options: Any) -> str:
+    words = [str(word) for word in command]
+    result = subprocess.run(words, capture_output=True, text=True, errors="replace", **options)
+    if result.returncode:
+        raise MeasurementError(f"exit code {result.returncode}: {result.stderr[-1500:]}")
+    return result.stdout
+
+
+def interpreter(python: str, work: Path) -> Path:
+    prefix = work / "python" / python
+    if not (prefix / "bin/python").exists():
+        create = ("micromamba", "create", "--yes", "--root-prefix", work / "mamba")
+        run(*create, "--prefix", prefix, "--channel", "conda-forge", f"python={python}", "pip")
+    return prefix / "bin/python"
+
+
+def install(job: Job, work: Path) -> tuple[Path, Path]:
+    """Install a release, and return its interpreter and the folder that holds its packages.
+
+    One folder serves each Python, so that what two jobs share is compiled to bytecode once.
+    """
+    python, as_of = choose_python(job)
+    executable, packages = interpreter(python, work), work / "packages" / python
+    requirements = [f"{name}=={version}" for name, version in job.pins.items()]
+    requirements += job.library.beside
+    if python == "2.7":
+        shutil.rmtree(packages, ignore_errors=True)
+        pip = (executable, "-m", "pip", "install", "--no-cache-dir", "--no-compile")
+        run(*pip, "--prefer-binary", "--target", packages, *requirements)
+        return executable, packages
+    options = ["--python", executable, "--cache-dir", work / "uv", "--no-build-isolation"]
+    options += [f"--only-binary={name}" for name in NEVER_COMPILED]
+    dates = [f"--exclude-newer={as_of.date()}"]
+    dates += [f"--exclude-newer-package={name}={date.today()}" for name in job.library.undated]
+    pinned = run("uv", "pip", "compile", "-", *options, *dates, input="\n".join(requirements))
+    run("uv", "pip", "sync", "-", *options, "--target", packages, input=pinned)
+    remove_leftovers(packages)
+    return executable, packages
+
+
+def remove_leftovers(packages: Path) -> None:
+    """Remove the folders that hold only an earlier release's bytecode, which would be imported."""
+    for name, _, files in os.walk(packages, topdown=False):
+        folder = Path(name)
+        if not files and all(entry.name == "__pycache__" for entry in folder.iterdir()):
+            shutil.rmtree(folder)
+
+
+def read_walk(file: Path) -> dict[str, Any]:
+    return json.loads(gzip.decompress(file.read_bytes()))
+
+
+def remember_names(walk: dict[str, Any], names: dict[str, set[str]]) -> None:
+    """Add each module's members to `names`, under the last part of the module's name."""
+    for node in walk["nodes"]:
+        if "bases" not in node:
+            names[node["name"].rpartition(".")[2]].update(node["members"])
+
+
+def walk_release(job: Job, work: Path, earlier_names: dict[str, set[str]]) -> dict[str, Any]:
+    """Install a release and walk it with no network, again without each module that crashes."""
+    executable, packages = install(job, work)
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        orders, progress, output = (Path(scratch, name) for name in ("job", "progress", "output"))
+        variables = {
+            "HOME": scratch,
+            "PATH": os.defpath,
+            "LANG": "C.UTF-8",
+            "KERAS_BACKEND": "tensorflow",
+            "MPLBACKEND": "agg",
+            "OMP_NUM_THREADS": "1",
+            "PYTHONHASHSEED": "0",
+        }
+        crashed: list[str] = []
+        while True:
+            settings = {
+                "modules": job.library.modules,
+                "follow": job.library.follow,
+                "earlier_names": {key: sorted(names) for key, names in earlier_names.items()},
+                "skip": crashed,
+                "packages": str(packages),
+                "progress": str(progress),
+                "output": str(output),
+            }
+            orders.write_text(json.dumps(settings))
+            progress.write_text("")
+            try:
+                command = ("unshare", "--net", "--map-root-user", executable, WALKER, orders)
+                run(*command, cwd=scratch, env=variables, stdin=subprocess.DEVNULL)
+                return json.loads(output.read_text()) | {"crashed": crashed}
+            except MeasurementError:
+                if not progress.read_text() or len(crashed) == CRASHES_ALLOWED:
+                    raise
+                crashed.append(progress.read_text())
+
+
+def measure(chosen: list[Library], work: Path) -> int:
+    """Walk each release that has no walk yet, and return how many failed."""
+    jobs = [job for library in chosen for job in jobs_for(library)]
+    # Keras is measured while its TensorFlow is installed.
+    jobs.sort(key=lambda job: (job.tensorflow is None, job.tensorflow or Version("0")))
+    names: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    failures, tensorflow = 0, None
+    for job in jobs:
+        distribution, file = job.library.distribution, job.walk_file(work)
+        if not file.exists():
+            if job.tensorflow != tensorflow:
+                tensorflow = job.tensorflow
+                run(
+                    "uv",
+                    "cache",
+                    "clean",
+                    "--cache-dir",
+                    work / "uv",
+                    "tensorflow",
+                    "tensorflow-cpu",
+                )
+            started = time.monotonic()
+            try:
+                walk = walk_release(job, work, names[distribution])
+            except MeasurementError as error:
+                failures += 1
+                print(f"{distribution} {job.version} FAILED: {error}", flush=True)
+                continue
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.with_suffix(".part").write_bytes(gzip.compress(json.dumps(walk).encode(), 1))
+            file.with_suffix(".part").replace(file)
+            print(
+                f"{distribution} {job.version}: {len(walk['nodes'])} modules and classes, "
+                f"{len(walk['failures']) + len(walk['crashed'])} modules don't import, "
+                f"{time.monotonic() - started:.0f} s",
+                flush=True,
+            )
+        remember_names(read_walk(file), names[distribution])
+    return failures
+
+
+def publish(chosen: list[Library], work: Path) -> int:
+    """Write the table of each library, and return how many releases had no walk."""
+    missing = 0
+    for library in chosen:
+        name, jobs = library.distribution, jobs_for(library)
+        walked = [job for job in jobs if job.walk_file(work).exists()]
+        if absent := [str(job.version) for job in jobs if job not in walked]:
+            missing += len(absent)
+            print(f"{name}: not measured: {', '.join(absent)}")
+        if not walked:
+            continue
+        releases = [release_of(name, job.version) for job in walked]
+        text = merge(library, releases, (read_walk(job.walk_file(work))["nodes"] for job in walked))
+        size = table_file(library).write_bytes(lzma.compress(text.encode(), filters=COMPRESSION))
+        print(f"{name}: {len(releases)} releases, {len(text):,} bytes, {size:,} compressed")
+    return missing
+
+
+def main() -> int:
+    known = [library.distribution for library in libraries()]
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("action", choices=["measure", "publish"])
+    parser.add_argument("libraries", nargs="*", metavar="LIBRARY", help=", ".join(known))
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "tfresolve-apis"))
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.libraries if name not in known]:
+        parser.error(f"{unknown[0]} is not in constraints/apis/libraries.toml")
+    chosen = [_library(name) for name in arguments.libraries or known]
+    work = arguments.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    action = measure if arguments.action == "measure" else publish
+    return 1 if action(chosen, work) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
