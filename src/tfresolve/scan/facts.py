@@ -102,6 +102,8 @@ class PythonClue:
     """A noun phrase for syntax, such as "a print statement", and otherwise the name."""
     location: Location
     at_import_time: bool = True
+    backport: str = ""
+    """The package that gives older Pythons this module, such as `future` for `builtins`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +114,8 @@ class MissingImport:
     location: Location
     optional: bool = False
     at_import_time: bool = True
+    built_from: str = ""
+    """The `.proto` or `.pyx` file from which a build step would make it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +145,8 @@ class SourceFile:
     """Why it is an entry point, strongest first."""
     is_tooling: bool = False
     """It builds or documents the project, as `setup.py` and `docs/conf.py` do."""
+    is_vendored: bool = False
+    """It is in a copy of a library, and was read only because other code imports it."""
     has_syntax_error: bool = False
     """No Python can compile it. For a notebook, that holds for one cell at least."""
 
@@ -159,6 +165,7 @@ class Mention:
     manager: Manager
     source: MentionSource
     is_install: bool
+    """An install line names it. Any other mention gives a version, and no reason to install."""
     location: Location
     url: str = ""
     """Set where it is installed from a URL, from git or from an index of its own."""

@@ -1,0 +1,182 @@
+"""Reads a repository's source files, and those that they import."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from posixpath import dirname
+
+from packaging.specifiers import SpecifierSet
+
+from tfresolve.errors import InputError
+from tfresolve.scan import roles
+from tfresolve.scan.documents.shell import Findings
+from tfresolve.scan.facts import PythonClue, Skipped, SourceFile
+from tfresolve.scan.listing import Listing, parents, read_limited
+from tfresolve.scan.notebook import read_notebook
+from tfresolve.scan.python.index import ModuleIndex
+from tfresolve.scan.python.link import link
+from tfresolve.scan.python.locate import Locator
+from tfresolve.scan.python.module import Module
+from tfresolve.scan.python.parsing import Code, decode, parse
+from tfresolve.scan.python.resolve import Resolver
+from tfresolve.scan.python.statements import read_module
+
+LARGEST_FILE = 2 << 20
+LARGEST_NOTEBOOK = 50 << 20
+
+
+class CodeReader:
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._index = ModuleIndex(listing, self._read)
+        self._locator = Locator(self._index, listing.root.name)
+        self._resolver = Resolver(self._index, self._locator)
+        self._problems: dict[str, Skipped] = {}
+        self._notebooks: dict[str, Findings] = {}
+        self.skipped: list[Skipped] = []
+        self.notebooks: list[Findings] = []
+        """What the notebooks that were read install and say."""
+
+    def read(
+        self, paths: Sequence[Path], in_readme: Collection[str] = ()
+    ) -> tuple[SourceFile, ...]:
+        """Read `paths`, or else every file, and then the own modules that they import."""
+        order = self._chosen(paths)
+        seen = set(order)
+        files: dict[str, tuple[SourceFile, Module]] = {}
+        for path in order:
+            if module := self._index.module(path):
+                files[path] = link(module, self._resolver), module
+                imported = [p for p in files[path][0].local_imports if p not in seen]
+                seen.update(imported)
+                order += imported
+        self.skipped = [self._problems[path] for path in order if path in self._problems]
+        self.notebooks = [self._notebooks[path] for path in order if path in self._notebooks]
+
+        imported_files = {path for file, _ in files.values() for path in file.local_imports}
+        members = self._package_members([file for file, _ in files.values()])
+        return tuple(
+            self._with_role(
+                self._with_relative_clue(file, module) if path in members else file,
+                module,
+                is_in_readme=path in in_readme,
+                is_imported=path in imported_files,
+            )
+            for path, (file, module) in sorted(files.items())
+        )
+
+    def _chosen(self, paths: Sequence[Path]) -> list[str]:
+        listing = self._listing
+        if not paths:
+            return [path for path in listing.sources if not listing.is_vendored(path)]
+        chosen: list[str] = []
+        for path in paths:
+            wanted = self._inside_root(path)
+            found = [
+                source
+                for source in listing.sources
+                if source == wanted or wanted in parents(source)
+                if not listing.is_vendored(source) or listing.is_vendored(f"{wanted}/")
+            ]
+            if not found and (listing.root / wanted).is_dir():
+                raise InputError(f"{path} holds no Python file or notebook", hint="check the path")
+            chosen += found or [wanted]
+        return list(dict.fromkeys(chosen))
+
+    def _inside_root(self, path: Path) -> str:
+        """Return `path`, which is absolute or starts at the root, as the listing spells it."""
+        root = self._listing.root
+        full = root / path
+        if not full.exists():
+            raise InputError(f"{path} doesn't exist", hint="check the path")
+        full = full.resolve() if full.is_dir() else full.parent.resolve() / full.name
+        if not full.is_relative_to(root):
+            raise InputError(f"{path} is outside {root}", hint="run from a folder that holds it")
+        return "/".join(full.relative_to(root).parts)
+
+    def _read(self, path: str) -> Module | None:
+        largest = LARGEST_NOTEBOOK if path.endswith(".ipynb") else LARGEST_FILE
+        content = read_limited(self._listing.root, path, largest)
+        if isinstance(content, Skipped):
+            self._problems[path] = content
+            return None
+        try:
+            module = read_module(path, self._parse(path, content))
+        except (ValueError, SyntaxError, LookupError) as error:
+            self._problems[path] = Skipped(path, "unreadable", str(error))
+            return None
+        except RecursionError:
+            self._problems[path] = Skipped(path, "limit", "its code is nested too deeply")
+            return None
+        if module.syntax_error:
+            detail = f"{module.syntax_error} doesn't parse"
+            self._problems[path] = Skipped(path, "syntax-error", detail)
+        return module
+
+    def _parse(self, path: str, content: bytes) -> list[Code]:
+        if path.endswith(".ipynb"):
+            notebook = read_notebook(path, content)
+            self._notebooks[path] = notebook.findings
+            return [parse(text, number) for number, text in notebook.cells]
+        if b"\0" in content:
+            raise ValueError("it is binary or UTF-16, which Python can't read")
+        return [parse(decode(content))]
+
+    def _package_members(self, files: list[SourceFile]) -> set[str]:
+        """Return the files that are imported as part of a package that is never on `sys.path`."""
+        modules = [module for file in files if (module := self._index.module(file.path))]
+        on_path = {folder for module in modules for folder in module.sys_path}
+        imported = {
+            path
+            for file in files
+            for path in file.local_imports
+            if dirname(path) != dirname(file.path) and dirname(path) not in file.search_path
+        }
+        return {
+            p for p in imported if self._index.is_package(dirname(p)) and dirname(p) not in on_path
+        }
+
+    def _with_relative_clue(self, file: SourceFile, module: Module) -> SourceFile:
+        """Add the clue that a package's module imports its neighbour as only Python 2 allows."""
+        clue = next(self._implicit_relative_imports(module), None)
+        return replace(file, python=(*file.python, clue)) if clue else file
+
+    def _implicit_relative_imports(self, module: Module) -> Iterator[PythonClue]:
+        for reference in module.references:
+            target = reference.target
+            if reference.is_import and not (
+                target.level or target.optional or reference.in_main_guard
+            ):
+                entry = self._locator.locate(module, target.parts[0])
+                if entry and entry.place and dirname(entry.place) == dirname(module.path):
+                    yield PythonClue(
+                        SpecifierSet("<3"),
+                        "implicit-relative-import",
+                        target.parts[0],
+                        reference.location,
+                        reference.at_import_time,
+                    )
+
+    def _with_role(
+        self, file: SourceFile, module: Module, *, is_in_readme: bool, is_imported: bool
+    ) -> SourceFile:
+        names = (usage.name for usage in (*file.usages, *file.stdlib_usages))
+        is_test = roles.is_test(file.path, names, module.names)
+        is_tooling = roles.is_tooling(file.path) and not is_imported
+        is_vendored = self._listing.is_vendored(file.path)
+        reasons = roles.entry_point_reasons(
+            file.path,
+            is_in_readme=is_in_readme,
+            has_main_guard=module.has_main_guard,
+            is_imported=is_imported,
+        )
+        if is_test or is_tooling or is_vendored:
+            reasons = ()
+        return replace(
+            file,
+            is_entry_point=bool(reasons),
+            entry_point_reasons=reasons,
+            is_test=is_test,
+            is_tooling=is_tooling,
+            is_vendored=is_vendored,
+        )

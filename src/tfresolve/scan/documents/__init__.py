@@ -1,0 +1,1 @@
+"""Reads what READMEs, Dockerfiles, CI files and shell scripts say about packages."""

@@ -1,0 +1,79 @@
+"""Picks the documents out of a repository's files, and hands each to its reader."""
+
+import codecs
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import yaml
+
+from tfresolve.scan.documents import automation, readme
+from tfresolve.scan.documents.shell import Findings
+from tfresolve.scan.facts import Skipped
+from tfresolve.scan.listing import Listing, read_limited
+
+LARGEST = 1 << 20
+MOST_DOCUMENTS = 2000
+
+_README = r"(read_?me|install\w*|setup|getting.?started|dependencies)([._-][\w.-]*)?\.(md|markdown|rst|txt)|readme"
+_READERS: tuple[tuple[str, Callable[[str, str, Findings], None]], ...] = (
+    (
+        r"(docker|container)file([._-].*)?|.*\.dockerfile|singularity(\..*)?",
+        automation.read_dockerfile,
+    ),
+    (
+        r"(\.github/workflows/.*|\.circleci/config|\.travis|\.gitlab-ci|azure-pipelines|\.?appveyor)\.ya?ml",
+        automation.read_ci,
+    ),
+    (r".*\.(sh|bash|bat|sbatch|slurm)|makefile|postbuild", automation.read_script),
+    (_README, readme.read_readme),
+)
+_PATTERNS = [(re.compile(pattern, re.IGNORECASE), reader) for pattern, reader in _READERS]
+
+
+@dataclass
+class Documents:
+    findings: Findings = field(default_factory=Findings)
+    scripts: list[tuple[str, str]] = field(default_factory=list)
+    """Each README with a Python file that it names."""
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def read_documents(listing: Listing) -> Documents:
+    """Read the documents, shallowest first."""
+    found = Documents()
+    readers = [
+        (path, reader)
+        for path in listing.others
+        if (reader := _reader_of(path)) and not listing.is_vendored(path)
+    ]
+    for path, reader in readers[:MOST_DOCUMENTS]:
+        content = read_limited(listing.root, path, LARGEST)
+        if isinstance(content, Skipped):
+            found.skipped.append(content)
+            continue
+        text = decode(content)
+        try:
+            reader(path, text, found.findings)
+        except (yaml.YAMLError, RecursionError):
+            found.skipped.append(Skipped(path, "unreadable", "it isn't valid YAML"))
+        if reader is readme.read_readme:
+            found.scripts += ((path, script) for script in readme.scripts_named(text))
+    for path, _ in readers[MOST_DOCUMENTS:][:1]:
+        detail = f"only the first {MOST_DOCUMENTS:,} documents and scripts were read"
+        found.skipped.append(Skipped(path, "limit", detail))
+    return found
+
+
+def decode(content: bytes) -> str:
+    """Return a document's text. PowerShell writes UTF-16, and names and versions are ASCII."""
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+    return re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
+
+
+def _reader_of(path: str) -> Callable[[str, str, Findings], None] | None:
+    name = (
+        path if path.startswith((".github/workflows/", ".circleci/")) else path.rpartition("/")[2]
+    )
+    return next((reader for pattern, reader in _PATTERNS if pattern.fullmatch(name)), None)

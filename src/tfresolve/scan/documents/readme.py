@@ -1,0 +1,123 @@
+"""Reads a README: its prose, lists, tables, badges and code."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from tfresolve.scan.documents.prose import versions_in
+from tfresolve.scan.documents.shell import Findings, read_installs
+from tfresolve.scan.facts import Location, Mention
+
+_BADGE = re.compile(r"shields\.io/badge/([^\s\"')?]+)-[^\s\"')?-]+")
+_URL = re.compile(r"\w+://\S+")
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_MARKUP = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+|\s?<\w+://[^>]*>|`_+|[`*]{2}|`")
+_QUOTED = re.compile(r"`+([^`]+)`")
+_BARE_VERSION = re.compile(r"[>=v ]{0,3}\d+\.[\dx][\dx.]*\+?")
+_SCRIPT = re.compile(r"(?<![\w./-])([\w./-]+\.(?:py|ipynb))\b|\bpython[\d.]*\s+-m\s+([\w.]+)")
+
+
+@dataclass(frozen=True)
+class _Passage:
+    line: int
+    text: str
+    kind: Literal["prose", "code", "both"] = "both"
+
+
+def read_readme(path: str, text: str, findings: Findings) -> None:
+    is_markdown = not path.lower().endswith((".rst", ".txt"))
+    passages = list(_markdown(text) if is_markdown else _plain(text))
+    passages += _badges(text)
+    before = len(findings.mentions)
+    lines = ((Location(path, p.line), p.text) for p in passages if p.kind != "prose")
+    read_installs(lines, "readme", findings)
+    installed = {(m.name, m.location.line) for m in findings.mentions[before:]}
+    for passage in passages:
+        if passage.kind != "code" and not passage.text.endswith("\\"):
+            findings.mentions += (
+                Mention(name, specifier, "pip", "readme", False, Location(path, passage.line))
+                for name, specifier in versions_in(_URL.sub("", passage.text).strip())
+                if (name, passage.line) not in installed
+            )
+
+
+def scripts_named(text: str) -> Iterator[str]:
+    """Yield the paths of the Python files that a README runs or names, as it writes them."""
+    for path, module in _SCRIPT.findall(text.replace("\\_", "_")):
+        if path:
+            yield path
+        else:
+            yield from (module.replace(".", "/") + end for end in (".py", "/__main__.py"))
+
+
+def _markdown(text: str) -> Iterator[_Passage]:
+    header: list[str] = []
+    row: list[str] | None = None
+    line = 0
+    for token in MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text):
+        line = token.map[0] + 1 if token.map else line
+        match token.type:
+            case "fence" | "code_block" | "html_block":
+                content = (
+                    _TAG.sub(" ", token.content) if token.type == "html_block" else token.content
+                )
+                start = line + (token.type == "fence")
+                yield from _plain(content, start)
+            case "table_open":
+                header = []
+            case "tr_open":
+                row = []
+            case "tr_close" if row is not None:
+                yield from _table_row(line, header, row)
+                header, row = header or row, None
+            case "inline" if row is not None:
+                passages = list(_inline(line, token.children or []))
+                row.append(" ".join(p.text for p in passages if p.kind != "code"))
+                yield from (passage for passage in passages if passage.kind == "code")
+            case "inline":
+                yield from _inline(line, token.children or [])
+
+
+def _inline(line: int, tokens: Sequence[Token]) -> Iterator[_Passage]:
+    """Yield each line's text with no markup and nothing struck out, and its code spans."""
+    text, is_struck, has_code = "", False, False
+    for token in (*tokens, Token("softbreak", "", 0)):
+        if token.type in ("softbreak", "hardbreak"):
+            yield _Passage(line, text, "prose" if has_code else "both")
+            line, text, has_code = line + 1, "", False
+        elif token.type in ("s_open", "s_close"):
+            is_struck = token.type == "s_open"
+        elif token.type in ("text", "code_inline") and not is_struck:
+            text += token.content
+            if token.type == "code_inline":
+                has_code = True
+                yield _Passage(line, token.content, "code")
+        elif token.type == "html_inline":
+            text += " "
+
+
+def _table_row(line: int, header: list[str], row: list[str]) -> Iterator[_Passage]:
+    """Read a row from left to right, and each bare version under its column's name."""
+    yield _Passage(line, " | ".join(row), "prose")
+    for name, cell in zip(header, row, strict=False):
+        if _BARE_VERSION.fullmatch(cell):
+            yield _Passage(line, f"| {name} {cell}", "prose")
+
+
+def _plain(text: str, start: int = 1) -> Iterator[_Passage]:
+    for number, line in enumerate(text.split("\n"), start):
+        quoted = _QUOTED.findall(line)
+        yield _Passage(number, _MARKUP.sub("", line).rstrip(), "prose" if quoted else "both")
+        yield from (_Passage(number, code, "code") for code in quoted)
+
+
+def _badges(text: str) -> Iterator[_Passage]:
+    for number, line in enumerate(text.split("\n"), 1):
+        for label in _BADGE.findall(line):
+            words = unquote(label).replace("--", "-").replace("_", " ")
+            yield _Passage(number, re.sub(r"\s?\|\s?", ", ", words), "prose")

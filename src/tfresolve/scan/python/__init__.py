@@ -1,0 +1,1 @@
+"""Reads Python code of any version: each file alone first, and then the imports between files."""

@@ -1,0 +1,259 @@
+"""Walks expressions, and records each use of a name that comes from an import."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from tfresolve.scan.facts import Call, Location
+from tfresolve.scan.python import guards
+from tfresolve.scan.python.module import Reference, Target
+from tfresolve.scan.python.parsing import children, line_of, string_value, text_of
+from tfresolve.scan.python.scopes import Binding, Branch, Scope, targets_of
+from tfresolve.scan.python.sys_path import folders_meant
+
+_LITERALS = {"integer", "float", "comment", "true", "false", "none", "string_content"}
+_IMPORTERS = {("importlib", "import_module"), ("__import__",)}
+_MODULE_NAME = re.compile(r"\.*[A-Za-z_]\w*(\.\w+)*")
+
+
+class Context(NamedTuple):
+    """Where in a file the walk is."""
+
+    scope: Scope
+    cell: int = 0
+    branch: Branch = ()
+    optional_imports: bool = False
+    optional_names: bool = False
+    in_function: bool = False
+    in_main_guard: bool = False
+
+    def guarded(self, is_guarded: bool = True) -> "Context":
+        return self._replace(optional_imports=True, optional_names=True) if is_guarded else self
+
+    def arm(self, statement: Node, number: int) -> "Context":
+        return self._replace(branch=(*self.branch, (statement.id, number)))
+
+
+class ExpressionWalker:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.references: list[Reference] = []
+        self.assigned: list[Target] = []
+        self.methods: dict[str, Reference | None] = {}
+        self.sys_path: list[str] = []
+        self.outer_names: list[tuple[int, Scope, str]] = []
+        """Each reference whose name its own scope had not bound yet, by its index."""
+        self.bodies: deque[tuple[Node, Context]] = deque()
+        """The functions to walk once the scope around them is complete."""
+        self._tests_seen = 0
+        self.handlers: dict[str, Callable[[Node, Context], object]] = {
+            "identifier": self.use,
+            "attribute": self.use,
+            "call": self._call,
+            "keyword_argument": lambda node, at: self.walk(node.child_by_field_name("value"), at),
+            "lambda": self.function,
+            "named_expression": self._named_expression,
+            "as_pattern_target": self.bind,
+            "conditional_expression": self._conditional,
+            "boolean_operator": self._boolean,
+            "list_comprehension": self._comprehension,
+            "set_comprehension": self._comprehension,
+            "dictionary_comprehension": self._comprehension,
+            "generator_expression": self._comprehension,
+        }
+
+    def walk(self, node: Node | None, at: Context) -> None:
+        """Visit `node`, with a stack, since a long sum is deeper than Python's recursion limit."""
+        pending = [node] if node else []
+        while pending:
+            node = pending.pop()
+            if handler := self.handlers.get(kind := node.type):
+                handler(node, at)
+            elif kind not in _LITERALS:
+                pending += node.named_children[::-1]
+
+    def walk_test(self, node: Node | None, at: Context) -> bool:
+        """Visit `node`, and return whether its value depends on the environment."""
+        before = self._tests_seen
+        self.walk(node, at)
+        return self._tests_seen > before
+
+    def use(self, node: Node, at: Context, call: Call | None = None) -> tuple[Target, ...]:
+        """Record a use of the dotted name `node`, and return what it stands for."""
+        start, attributes = _split(node)
+        if start.type != "identifier":
+            self.walk(start, at)
+            return ()
+        name = text_of(start)
+        scope = at.scope.find(name)
+        bindings = scope.reaching(name, at.branch) if scope else [Binding((Target((name,)),))]
+        targets = _best_imports(bindings, scope, name, attributes)
+        if any(b.is_guard for b in bindings) or any(map(guards.tells_of_environment, targets)):
+            self._tests_seen += 1
+        for target in targets:
+            if scope is not at.scope:
+                self.outer_names.append((len(self.references), at.scope, name))
+            self.references.append(
+                self.reference(target.extended((), at.optional_names), node, at, call=call)
+            )
+        return targets
+
+    def reference(
+        self,
+        target: Target,
+        node: Node,
+        at: Context,
+        *,
+        call: Call | None = None,
+        is_import: bool = False,
+    ) -> Reference:
+        location = Location(self.path, line_of(node), at.cell)
+        return Reference(target, location, is_import, not at.in_function, at.in_main_guard, call)
+
+    def bind(self, node: Node | None, at: Context, binding: Binding | None = None) -> None:
+        """Record an assignment to `node`, which may be a name, an attribute or a tuple of them."""
+        if node is None:
+            return
+        binding = binding or Binding()
+        if node.type == "identifier":
+            is_guard = binding.is_guard or (at.optional_imports and _is_constant(binding.value))
+            at.scope.bind(
+                text_of(node), Binding(binding.targets, at.branch, binding.value, is_guard)
+            )
+        elif node.type == "attribute":
+            owner, *_, attribute = node.named_children
+            self.assigned += (t.extended((text_of(attribute),)) for t in self.use(owner, at))
+        elif node.type == "subscript":
+            self.walk(node, at)
+        else:
+            for child in node.named_children:
+                self.bind(child, at, Binding(is_guard=binding.is_guard))
+
+    def function(self, node: Node, at: Context) -> None:
+        """Visit a function's signature now, and queue its body."""
+        inside = at._replace(scope=Scope("function", at.scope), in_function=True)
+        inside = inside.arm(node, 0)
+        for parameter in children(node.child_by_field_name("parameters")):
+            self.annotation(parameter.child_by_field_name("type"), at)
+            self.walk(parameter.child_by_field_name("value"), at)
+            has_parts = parameter.type.startswith(("typed_", "default_"))
+            self.bind(parameter.named_children[0] if has_parts else parameter, inside)
+        self.annotation(node.child_by_field_name("return_type"), at)
+        if body := node.child_by_field_name("body"):
+            # A function that imports into a global name is walked before those that use the name.
+            is_first = b"global " in (body.text or b"")
+            (self.bodies.appendleft if is_first else self.bodies.append)((body, inside))
+
+    def annotation(self, node: Node | None, at: Context) -> None:
+        self.walk(node, at)
+
+    def add_to_sys_path(self, nodes: Iterable[Node], at: Context) -> None:
+        def value_of(name: str) -> Node | None:
+            return next((binding.value for binding in at.scope.lookup(name, at.branch)), None)
+
+        for node in nodes:
+            if node.type == "list":
+                self.add_to_sys_path(children(node), at)
+            else:
+                self.sys_path += folders_meant(self.path, node, value_of)
+
+    def _call(self, node: Node, at: Context) -> None:
+        function, *_, argument_list = node.named_children
+        is_generator = argument_list.type != "argument_list"
+        arguments = [argument_list] if is_generator else children(argument_list)
+        targets = self.use(function, at, _shape(arguments))
+        if function.type == "attribute" and all(target.is_unbound for target in targets):
+            name = text_of(function.named_children[-1])
+            if self.methods.get(name) is None:
+                place = self.reference(Target((name,)), function, at)
+                self.methods[name] = None if at.optional_names else place
+        before = len(self.references)
+        self.walk(argument_list, at)
+        for target in targets if arguments else ():
+            if target.parts in _IMPORTERS:
+                self._import_by_name(arguments[0], at)
+            elif target.parts[:-1] == ("sys", "path") or target.parts == ("site", "addsitedir"):
+                self.add_to_sys_path(arguments[-1:], at)
+            elif target.parts in (("hasattr",), ("dir",)):
+                self._tests_seen += any(not r.target.is_unbound for r in self.references[before:])
+
+    def _import_by_name(self, argument: Node, at: Context) -> None:
+        if _MODULE_NAME.fullmatch(name := string_value(argument) or "") and name[0] != ".":
+            parts = tuple(name.split("."))
+            target = Target(parts, parts, optional=at.optional_imports)
+            self.references.append(self.reference(target, argument, at, is_import=True))
+
+    def _named_expression(self, node: Node, at: Context) -> None:
+        self.walk(node.child_by_field_name("value"), at)
+        while at.scope.kind == "comprehension" and at.scope.parent:
+            at = at._replace(scope=at.scope.parent)
+        self.bind(node.child_by_field_name("name"), at)
+
+    def _conditional(self, node: Node, at: Context) -> None:
+        first, *rest = children(node)
+        at = at.guarded(self.walk_test(rest[0] if rest else None, at))
+        for option in (first, *rest[1:]):
+            self.walk(option, at)
+
+    def _boolean(self, node: Node, at: Context) -> None:
+        at = at.guarded(self.walk_test(node.child_by_field_name("left"), at))
+        self.walk(node.child_by_field_name("right"), at)
+
+    def _comprehension(self, node: Node, at: Context) -> None:
+        body, *clauses = children(node)
+        inside = at._replace(scope=Scope("comprehension", at.scope))
+        for clause in clauses:
+            if clause.type == "for_in_clause":
+                for iterable in clause.children_by_field_name("right"):
+                    self.walk(iterable, at if clause is clauses[0] else inside)
+                self.bind(clause.child_by_field_name("left"), inside)
+            else:
+                self.walk(clause, inside)
+        self.walk(body, inside)
+
+
+def _split(node: Node) -> tuple[Node, tuple[str, ...]]:
+    """Return the start of `a.b.c`, and the attributes that follow it."""
+    attributes: tuple[str, ...] = ()
+    while node.type == "attribute":
+        node, *_, attribute = node.named_children
+        attributes = (text_of(attribute), *attributes)
+    return node, attributes
+
+
+def _best_imports(
+    bindings: list[Binding], scope: Scope | None, name: str, attributes: tuple[str, ...]
+) -> tuple[Target, ...]:
+    """Return the targets of `name.attributes`.
+
+    After `import a.b` and `import a.c`, the name `a.b.x` belongs to the first statement.
+    """
+    targets = tuple(target.extended(attributes) for target in targets_of(bindings))
+    if scope and len(targets) == 1 and targets[0].parts == (name, *attributes):
+        full = targets[0].parts
+        fitting = [
+            target
+            for binding in scope.bindings[name][-32:]
+            for target in binding.targets
+            if target.parts == (name,) and full[: len(target.module)] == target.module
+        ]
+        if fitting:
+            best = max(fitting, key=lambda target: (len(target.module), not target.optional))
+            return (best.extended(attributes, len(bindings) > 1 and targets[0].optional),)
+    return targets
+
+
+def _shape(arguments: list[Node]) -> Call:
+    kinds = [argument.type for argument in arguments]
+    keywords = tuple(
+        text_of(a.named_children[0]) for a in arguments if a.type == "keyword_argument"
+    )
+    splats = kinds.count("list_splat") + kinds.count("dictionary_splat")
+    return Call(len(arguments) - len(keywords) - splats, keywords, splats > 0)
+
+
+def _is_constant(node: Node | None) -> bool:
+    return node is not None and node.type in ("true", "false", "none")

@@ -1,0 +1,165 @@
+"""Turns one file's references into facts, now that the repository's other modules are known."""
+
+import builtins
+from collections.abc import Iterator
+from posixpath import dirname
+
+from packaging.specifiers import SpecifierSet
+
+from tfresolve.scan import known
+from tfresolve.scan.facts import (
+    Alternatives,
+    ClueKind,
+    MissingImport,
+    PythonClue,
+    SourceFile,
+    Usage,
+)
+from tfresolve.scan.python import stdlib
+from tfresolve.scan.python.module import Module, Reference, Target
+from tfresolve.scan.python.resolve import Origin, Resolver
+
+_BUILTINS = {*dir(builtins), "exit", "quit", "WindowsError", "get_ipython", "display", "In", "Out"}
+
+
+def link(module: Module, resolver: Resolver) -> SourceFile:
+    """Return the facts about a file, but for its role in the repository."""
+    return _Linker(module, resolver).link()
+
+
+class _Linker:
+    def __init__(self, module: Module, resolver: Resolver) -> None:
+        self._module = module
+        self._resolver = resolver
+        self._origins: dict[Target, Origin] = {}
+        self._assigned = {
+            found.parts for target in module.assigned for found in self._origin(target).external
+        }
+        self._usages: list[Usage] = []
+        self._alternatives: list[Alternatives] = []
+        self._missing: list[MissingImport] = []
+        self._local_imports: list[str] = []
+        self._search_path: list[str] = []
+        self._clues = {clue.detail: clue for clue in module.clues}
+
+    def link(self) -> SourceFile:
+        module = self._module
+        for reference in module.references:
+            self._add(reference)
+        for name, python in known.python_names("method").items():
+            if (call := module.methods.get(name)) and name not in module.names:
+                self._add_clue(python, "method", name, call)
+        usages = dict.fromkeys(self._usages)
+        stars = self._resolver.stars(module).external
+        return SourceFile(
+            path=module.path,
+            usages=tuple(u for u in usages if not stdlib.is_stdlib(u.top_level)),
+            stdlib_usages=tuple(u for u in usages if stdlib.is_stdlib(u.top_level)),
+            local_imports=tuple(p for p in dict.fromkeys(self._local_imports) if p != module.path),
+            python=tuple(sorted(self._clues.values(), key=_position)),
+            is_notebook=module.path.endswith(".ipynb"),
+            methods_called=frozenset(module.methods),
+            star_imports=tuple(
+                ".".join(s.parts) for s in stars if not stdlib.is_stdlib(s.parts[0])
+            ),
+            alternatives=(*self._fallbacks(), *dict.fromkeys(self._alternatives)),
+            missing_imports=tuple(dict.fromkeys(self._missing)),
+            search_path=tuple(folder or "." for folder in dict.fromkeys(self._search_path)),
+            has_syntax_error=module.syntax_error is not None,
+        )
+
+    def _origin(self, target: Target) -> Origin:
+        if target not in self._origins:
+            self._origins[target] = self._resolver.resolve(self._module, target)
+        return self._origins[target]
+
+    def _add(self, reference: Reference) -> None:
+        target = reference.target
+        origin = self._origin(target)
+        is_own = bool(origin.entries) or origin.is_missing
+        if reference.is_import and is_own:
+            self._add_own_import(reference, origin)
+            return
+        for found in origin.external:
+            if reference.is_import or not self._is_assigned(found):
+                self._add_usage(_usage(reference, found), reference)
+        if origin.is_undefined and target.parts[0] in known.python_names("builtin"):
+            self._add_builtin(reference, origin)
+        elif origin.candidates and not (target.is_unbound and _is_builtin(target.parts[0])):
+            options = tuple((_usage(reference, found),) for found in origin.candidates)
+            if not all(stdlib.is_stdlib(found.parts[0]) for found in origin.candidates):
+                self._alternatives.append(Alternatives("star", options))
+
+    def _add_own_import(self, reference: Reference, origin: Origin) -> None:
+        target = reference.target
+        self._local_imports += (entry.source for entry in origin.entries if entry.source)
+        if origin.entries and not target.level:
+            place = origin.entries[0].place
+            self._search_path.append(dirname(place) if place else "..")
+        built_from = next((entry.built_from for entry in origin.entries if entry.built_from), "")
+        if origin.is_missing or built_from:
+            name = "." * target.level + ".".join(target.parts)
+            self._missing.append(
+                MissingImport(
+                    name, reference.location, target.optional, reference.at_import_time, built_from
+                )
+            )
+
+    def _add_usage(self, usage: Usage, reference: Reference) -> None:
+        self._usages.append(usage)
+        if not usage.optional and (found := stdlib.pythons_with(usage.name)):
+            self._add_clue(found[1], "stdlib", found[0], reference)
+
+    def _add_builtin(self, reference: Reference, origin: Origin) -> None:
+        name, *attributes = reference.target.parts
+        # `file.close()` is a slip of the pen, and `from past.builtins import *` brings them back.
+        is_supplied = any(c.parts[0] in ("past", "six", "functools") for c in origin.candidates)
+        if not (attributes or is_supplied or reference.target.optional):
+            self._add_clue(known.python_names("builtin")[name], "builtin", name, reference)
+
+    def _add_clue(self, python: SpecifierSet, kind: ClueKind, name: str, at: Reference) -> None:
+        earlier = self._clues.get(name)
+        if earlier is None or (at.at_import_time and not earlier.at_import_time):
+            backport = known.backports().get(name, "") if kind == "stdlib" else ""
+            self._clues[name] = PythonClue(
+                python, kind, name, at.location, at.at_import_time, backport
+            )
+
+    def _is_assigned(self, target: Target) -> bool:
+        return any(target.parts[: len(parts)] == parts for parts in self._assigned)
+
+    def _fallbacks(self) -> Iterator[Alternatives]:
+        """Yield the fallbacks whose every branch needs a package. Any other can always be met."""
+        for branches in self._module.fallbacks:
+            options = tuple(
+                tuple(
+                    _usage(reference, reference.target)
+                    for reference in branch
+                    if not (origin := self._origin(reference.target)).entries and origin.external
+                    if not stdlib.is_stdlib(reference.target.parts[0])
+                )
+                for branch in branches
+            )
+            if all(options):
+                yield Alternatives("fallback", options)
+
+
+def _usage(reference: Reference, target: Target) -> Usage:
+    return Usage(
+        name=".".join(target.parts),
+        location=reference.location,
+        module=".".join(target.module),
+        is_import=reference.is_import,
+        optional=target.optional,
+        at_import_time=reference.at_import_time,
+        call=reference.call,
+        in_main_guard=reference.in_main_guard,
+    )
+
+
+def _is_builtin(name: str) -> bool:
+    return name in _BUILTINS or name.startswith("_")
+
+
+def _position(clue: PythonClue) -> tuple[int, int, str]:
+    return clue.location.cell, clue.location.line, clue.detail

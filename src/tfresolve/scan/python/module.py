@@ -1,0 +1,60 @@
+"""What one file says, before it is known which of its imports are the repository's own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfresolve.scan.facts import Call, Location, PythonClue
+
+
+class Target(NamedTuple):
+    """A dotted name that starts at an import, or at a name that the file never binds."""
+
+    parts: tuple[str, ...]
+    module: tuple[str, ...] = ()
+    """What the statement imports. It is empty for an unbound name, and for `from . import x`."""
+    level: int = 0
+    """The number of leading dots."""
+    optional: bool = False
+
+    @property
+    def is_unbound(self) -> bool:
+        return not self.module and not self.level
+
+    def extended(self, attributes: tuple[str, ...], optional: bool = False) -> "Target":
+        return Target(self.parts + attributes, self.module, self.level, self.optional or optional)
+
+
+class Reference(NamedTuple):
+    """A place where the code imports or uses a target."""
+
+    target: Target
+    location: Location
+    is_import: bool
+    at_import_time: bool
+    in_main_guard: bool
+    call: Call | None = None
+
+
+@dataclass(frozen=True)
+class Module:
+    path: str
+    references: tuple[Reference, ...]
+    names: Mapping[str, tuple[Target, ...]]
+    """Every global name, with the imports that it may stand for."""
+    stars: tuple[Target, ...]
+    exports: frozenset[str] | None
+    """`__all__`, where it is a plain list."""
+    fallbacks: tuple[tuple[tuple[Reference, ...], ...], ...]
+    """For each `try` that falls back on other imports, the imports of each branch."""
+    assigned: tuple[Target, ...]
+    """The attributes that it sets on what it imports."""
+    methods: Mapping[str, Reference | None]
+    """The methods that it calls on other objects, each with its first unguarded call."""
+    sys_path: tuple[str, ...]
+    """The folders that it adds to `sys.path`."""
+    clues: tuple[PythonClue, ...]
+    has_main_guard: bool
+    has_hidden_names: bool
+    """It may define names that a parser can't see, as through `globals()`."""
+    syntax_error: Location | None

@@ -1,0 +1,50 @@
+"""Scans a repository: the entry points of this package."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfresolve.scan.code import CodeReader
+from tfresolve.scan.documents.gather import read_documents
+from tfresolve.scan.facts import Repository
+from tfresolve.scan.history import read_history
+from tfresolve.scan.listing import list_files
+from tfresolve.scan.models.saved import mentions_of, read_models
+from tfresolve.scan.requirement_files import find_requirement_files
+from tfresolve.scan.roles import files_named
+
+
+def scan(root: Path, paths: Sequence[Path] = ()) -> Repository:
+    """Return the facts about the repository at `root`.
+
+    With `paths`, which are absolute or start at the root, the only code read is theirs and what
+    they import. Documents, requirement files and models are still looked for everywhere.
+    """
+    listing = list_files(root.resolve())
+    documents = read_documents(listing)
+    reader = CodeReader(listing)
+    files = reader.read(paths, files_named(documents.scripts, listing.sources))
+    skipped = [*listing.skipped, *reader.skipped, *documents.skipped]
+    models = tuple(read_models(listing, skipped))
+    written, history = read_history(listing.root, [file.path for file in files], skipped)
+    findings = (documents.findings, *reader.notebooks)
+    mentions = [mention for found in findings for mention in found.mentions]
+    mentions += (mention for model in models for mention in mentions_of(model))
+    installed_files = (named for found in findings for named in found.requirement_files)
+    return Repository(
+        root=listing.root,
+        files=files,
+        mentions=tuple(dict.fromkeys(mentions)),
+        requirement_files=find_requirement_files(listing, installed_files),
+        written=written,
+        skipped=tuple(skipped),
+        history=history,
+        saved_models=models,
+    )
+
+
+def scan_code(root: Path, paths: Sequence[Path] = ()) -> Repository:
+    """Return a repository with only its `files` and `skipped`, which takes less time."""
+    listing = list_files(root.resolve())
+    reader = CodeReader(listing)
+    files = reader.read(paths)
+    return Repository(listing.root, files, skipped=(*listing.skipped, *reader.skipped))

@@ -1,0 +1,67 @@
+"""Finds the files that declare requirements, wherever they are and whatever they are called."""
+
+import re
+from collections.abc import Iterable
+from posixpath import basename, dirname, join, normpath
+
+from tfresolve.scan.documents.gather import LARGEST, decode
+from tfresolve.scan.facts import Skipped
+from tfresolve.scan.listing import Listing, read_limited
+
+_PIP_FILE = re.compile(
+    r"(.*/)?([^/]*(requi?re?ments?|\breqs?\b|_reqs?\b)[^/]*|requirements/[^/]+)\.(txt|in|pip)",
+    re.IGNORECASE,
+)
+_CONDA_DEPENDENCIES = re.compile(
+    r"^dependencies:[^\n]*\n(?:\s*#.*\n)*\s*-\s*(?!name:|role:)\S|^dependencies:\s*\[\s*\S[^\]]",
+    re.MULTILINE,
+)
+# What a project's file holds if it declares anything, in the order of preference.
+_PROJECT_FILES = {
+    "Pipfile": re.compile(r"^\[packages\]", re.MULTILINE),
+    "pyproject.toml": re.compile(
+        r"^\s*dependencies\s*=|^\[tool\.poetry\.dependencies", re.MULTILINE
+    ),
+    "setup.cfg": re.compile(r"install_requires"),
+    "setup.py": re.compile(r"install_requires|extras_require"),
+}
+_SECONDARY = re.compile(
+    r"(?<![a-z])(docs?|dev|develop(ment)?|tests?|testing|lint|ci|rtd|build|optional|extras?)(?![a-z])",
+    re.IGNORECASE,
+)
+_MOST_YAML_FILES = 2000
+
+
+def find_requirement_files(listing: Listing, named: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    """Return them best first: for running the code, then shallow, then pip's, then plainly named.
+
+    `named` holds each document that installs from a file, and the path that it gives.
+    """
+    paths = [p for p in (*listing.others, *listing.sources) if not listing.is_vendored(p)]
+    present = set(paths)
+    installed = {
+        path
+        for document, written in named
+        for folder in (dirname(document), "")
+        for tail in (written, basename(written))  # A Dockerfile installs from its own copy.
+        if (path := normpath(join(folder, tail))) in present
+    }
+    yaml_files = [path for path in paths if path.lower().endswith((".yml", ".yaml"))]
+    kinds = {path: 0 for path in paths if path in installed or _PIP_FILE.fullmatch(path)}
+    for path in yaml_files[:_MOST_YAML_FILES]:
+        if _holds(listing, path, _CONDA_DEPENDENCIES):
+            kinds[path] = 1
+    for path in paths:
+        if (pattern := _PROJECT_FILES.get(basename(path))) and _holds(listing, path, pattern):
+            kinds[path] = 2 + list(_PROJECT_FILES).index(basename(path))
+
+    def rank(path: str) -> tuple[bool, int, int, bool, int, str]:
+        is_secondary = bool(_SECONDARY.search(path))
+        return is_secondary, path.count("/"), kinds[path], path not in installed, len(path), path
+
+    return tuple(sorted(kinds, key=rank))
+
+
+def _holds(listing: Listing, path: str, pattern: re.Pattern[str]) -> bool:
+    content = read_limited(listing.root, path, LARGEST)
+    return not isinstance(content, Skipped) and bool(pattern.search(decode(content)))
