@@ -1,25 +1,62 @@
-"""Reading a log: which known messages it holds, and what they mean."""
+"""The known messages of `constraints/messages.toml`, and what each means."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from typing import Literal
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tfresolve.knowledge import stacks
+from tfresolve.knowledge.repairs import Repair, package_called
 from tfresolve.knowledge.tables import rows
+
+Fault = Literal[
+    "packages",  # Other packages or versions may mend it. They mend none of the rest.
+    "data",
+    "network",
+    "usage",
+    "memory",
+    "display",
+    "system",  # A driver, a shared library or a program that the machine lacks.
+]
+
+CONTEXT_LINES = 30
+"""How far before a message a row's `after` is sought."""
 
 _LONGEST_LINE = 2000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 
 
 @dataclass(frozen=True)
+class RepairRow:
+    limit: str = ""
+    add: str = ""
+
+
+@dataclass(frozen=True)
 class Message:
+    """A row of the table, which explains the keys."""
+
     pattern: str
     cause: str
     example: str
     fix: str = ""
+    after: str = ""
+    repair: tuple[RepairRow, ...] = ()
+    fault: Fault = "packages"
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    cause: str
+    fix: str
+    """Empty where the message is harmless."""
+    repairs: tuple[Repair, ...] = ()
+    fault: Fault = "packages"
 
 
 @dataclass(frozen=True)
@@ -35,19 +72,63 @@ def known_messages() -> tuple[Message, ...]:
     return rows(Message, "messages", "message")
 
 
+def plain_lines(lines: Iterable[str]) -> list[str]:
+    """Return a log's lines without colours, indentation or excessive length."""
+    split = (part for line in lines for part in line.split("\n"))
+    return [_COLOUR.sub("", line[:_LONGEST_LINE]).strip() for line in split]
+
+
+def explain(
+    line: str, earlier: Sequence[str], package_of: Callable[[str], str | None] = package_called
+) -> Explanation | None:
+    """Return what the first matching row says of a line, given the lines just before it.
+
+    A package that the line names is added only if `package_of` knows it: anyone can write a log.
+    """
+    for message, match in _matches(line):
+        if not message.after or any(re.search(message.after, other) for other in earlier):
+            return _fill_in(message, match.groupdict(), package_of)
+    return None
+
+
 def diagnose(lines: Iterable[str]) -> list[Finding]:
-    """Each cause once, the harmless ones last."""
-    patterns = [(re.compile(message.pattern), message) for message in known_messages()]
+    """Return each cause that the rows alone explain, once, and the harmless ones last."""
     findings: dict[str, Finding] = {}
-    for line in dict.fromkeys(_COLOUR.sub("", line[:_LONGEST_LINE]).strip() for line in lines):
-        for pattern, message in patterns:
-            if match := pattern.search(line):
-                groups = match.groupdict()
-                cause = message.cause.format(**groups) + _whose(groups.get("library", ""))
-                fix = message.fix.format(**groups)
-                findings.setdefault(cause, Finding(line, cause, fix, harmless=not fix))
-                break
+    log = plain_lines(lines)
+    for index, line in enumerate(log):
+        if found := explain(line, log[max(0, index - CONTEXT_LINES) : index]):
+            findings.setdefault(found.cause, Finding(line, found.cause, found.fix, not found.fix))
     return sorted(findings.values(), key=lambda finding: finding.harmless)
+
+
+@cache
+def _patterns() -> list[tuple[Message, re.Pattern[str]]]:
+    return [(message, re.compile(message.pattern)) for message in known_messages()]
+
+
+@lru_cache(maxsize=1024)  # Logs repeat themselves.
+def _matches(line: str) -> list[tuple[Message, re.Match[str]]]:
+    return [(message, match) for message, pattern in _patterns() if (match := pattern.search(line))]
+
+
+def _fill_in(
+    message: Message, groups: dict[str, str], package_of: Callable[[str], str | None]
+) -> Explanation:
+    repairs = message.repair
+    if "package" in groups:
+        known = package_of(groups["package"])
+        groups["package"] = known or groups["package"]
+        repairs = repairs if known else ()
+    cause = message.cause.format(**groups) + _whose(groups.get("library", ""))
+    return Explanation(
+        cause,
+        message.fix.format(**groups),
+        tuple(
+            Repair(Requirement((row.add or row.limit).format(**groups)), bool(row.add), cause)
+            for row in repairs
+        ),
+        message.fault,
+    )
 
 
 def _whose(library: str) -> str:

@@ -1,0 +1,178 @@
+"""Running `payload/check_names.py`, and starting it again after a library brings it down."""
+
+import json
+import signal
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from tfresolve.errors import InstallError
+from tfresolve.install.interpreter import PAYLOAD, Ended, Interpreter, last_lines
+from tfresolve.knowledge.tables import rows
+from tfresolve.scan.facts import Call
+
+Status = Literal[
+    "resolved",
+    "no-module",  # The top module is absent.
+    "no-name",  # A submodule or an attribute is absent.
+    "bad-call",
+    "import-error",  # The library itself fails as it is imported.
+    "crashed",
+    "timed-out",
+    "syntax-error",
+]
+
+_HEADLESS = {"MPLBACKEND": "Agg", "QT_QPA_PLATFORM": "offscreen", "SDL_VIDEODRIVER": "dummy"}
+_LIBRARY_FAILURES = ("import-error", "crashed", "timed-out")
+_OUTPUT_LINES = 200
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A dotted name to find, after importing `module`."""
+
+    name: str
+    module: str
+    call: Call | None = None
+    is_star: bool = False
+    """`from module import *` must bind it."""
+    is_strict: bool = False
+    """Submodules on the way count only if something has imported them."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to compile."""
+
+    name: str
+    path: str
+    cells: tuple[tuple[int, str], ...] | None = None
+    """For a notebook, the number and the code of each cell."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status
+    error: str = ""
+    exception: str = ""
+    at: str = ""
+    """How much of the name was being looked up when it failed."""
+    parameter: str = ""
+    output: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    """The module of each frame of the traceback."""
+    submodules: tuple[str, ...] = ()
+    """Those on the way to the name that their package doesn't import by itself."""
+    is_unimported: bool = False
+    line: int = 0
+    cell: int = 0
+
+
+@dataclass(frozen=True)
+class _Decorator:
+    file: str
+    wrapper: str
+
+
+Task = Lookup | Source
+
+
+@dataclass(frozen=True)
+class NameChecker:
+    interpreter: Interpreter
+    root: Path
+    scratch: Path
+    time_limit: int
+    """In seconds, for each process."""
+
+    def answer_all(self, tasks: Iterable[Task]) -> dict[Task, Answer]:
+        """Answer every task, in one process unless a library fails.
+
+        A library is blamed only if it also fails with no other imported before it. Its failure
+        then answers for every name that lies behind the same module, so it costs its time once.
+        """
+        answers: dict[Task, Answer] = {}
+        pending = sorted(set(tasks), key=lambda task: (isinstance(task, Lookup), repr(task)))
+        while pending:
+            found = self.run(pending)
+            last, failure = pending[len(found) - 1], found[-1]
+            if failure.status in _LIBRARY_FAILURES:
+                if failure.status != "timed-out" and _top(pending[0]) != _top(last):
+                    found.pop()
+                else:
+                    answers |= {task: failure for task in pending if _needs(task, failure.at)}
+            answers |= zip(pending, found, strict=False)
+            pending = [task for task in pending if task not in answers]
+        return answers
+
+    def run(self, tasks: Sequence[Task]) -> list[Answer]:
+        """Answer the tasks in order, as far as one process gets, which is one task at least."""
+        ended, journal = self._start(tasks)
+        answers = [_read_answer(entry["answer"]) for entry in journal if "answer" in entry]
+        if not journal:
+            raise InstallError(
+                f"{self.interpreter.python} did not start",
+                details=last_lines(ended.output),
+                hint="run `tfresolve install` to repair the environment",
+            )
+        if "answer" in journal[-1]:
+            return answers
+        at, output = journal[-1]["at"], tuple(last_lines(ended.output, _OUTPUT_LINES))
+        if ended.code is not None:
+            return [*answers, Answer("crashed", _describe_exit(ended.code), at=at, output=output)]
+        if answers and journal[-1]["seconds"] > self.time_limit / 2:
+            return answers  # Earlier libraries took most of the time, so this one starts anew.
+        error = f"no answer in {self.time_limit} s"
+        return [*answers, Answer("timed-out", error, at=at, output=output)]
+
+    def _start(self, tasks: Sequence[Task]) -> tuple[Ended, list[dict[str, Any]]]:
+        spelled = self.interpreter.spelled
+        job = {
+            "root": spelled(self.root),
+            "pass_through": [
+                f"{row.file}:{row.wrapper}" for row in rows(_Decorator, "decorators", "decorator")
+            ],
+            "tasks": [asdict(task) for task in tasks],
+        }
+        (self.scratch / "job.json").write_text(json.dumps(job), encoding="ascii")
+        journal = self.scratch / "journal.jsonl"
+        journal.write_bytes(b"")
+        # Keras and matplotlib would read and write the user's own settings.
+        homes = dict.fromkeys(("KERAS_HOME", "MPLCONFIGDIR"), spelled(self.scratch))
+        arguments = ["-B", spelled(PAYLOAD / "check_names.py"), "job.json", journal.name]
+        try:
+            ended = self.interpreter.run(
+                arguments, self.scratch, self.time_limit, **homes, **_HEADLESS
+            )
+        except OSError as error:
+            raise InstallError(
+                f"can't start {self.interpreter.python}: {error.strerror}",
+                hint="run `tfresolve install` to repair the environment",
+            ) from None
+        *whole_lines, _ = journal.read_bytes().split(b"\n")
+        return ended, [json.loads(line) for line in whole_lines]
+
+
+def is_within(name: str, module: str) -> bool:
+    """Return whether a dotted name is the module's own, or lies below it."""
+    return f"{name}.".startswith(f"{module}.")
+
+
+def _needs(task: Task, module: str) -> bool:
+    return isinstance(task, Lookup) and is_within(task.name, module)
+
+
+def _top(task: Task) -> str:
+    return task.name.partition(".")[0] if isinstance(task, Lookup) else ""
+
+
+def _read_answer(entry: dict[str, Any]) -> Answer:
+    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
+    return Answer(**fields)
+
+
+def _describe_exit(code: int) -> str:
+    if code < 0:
+        return f"Python was killed: {signal.strsignal(-code)}"
+    return f"Python ended early, with exit code {code}"

@@ -1,0 +1,147 @@
+"""Checking that a repository's files compile, and that the names they use exist."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from tfresolve.files import scratch_folder
+from tfresolve.install.interpreter import Interpreter
+from tfresolve.knowledge.messages import Fault
+from tfresolve.scan.facts import Alternatives, Call, Location, Repository, SourceFile, Usage
+from tfresolve.scan.notebook import read_notebook
+from tfresolve.verify.diagnose import fault_in, missing_name_in
+from tfresolve.verify.name_checker import Answer, Lookup, NameChecker, Source, Status, Task
+from tfresolve.verify.submodules import SubmoduleCheck
+
+
+@dataclass(frozen=True)
+class NameResult:
+    """What became of a dotted name, or of a file that doesn't compile, whose path is the name."""
+
+    name: str
+    locations: tuple[Location, ...]
+    status: Status
+    error: str = ""
+    output: tuple[str, ...] = ()
+    """The traceback of an "import-error", or the last that was printed before a crash or a hang."""
+    call: Call | None = None
+    parameter: str = ""
+    """For a "bad-call", the keyword that was refused or the argument that is missing."""
+    failed_at: str = ""
+    """The first part of the name that fails: `tensorflow.contrib` for anything below that."""
+    exception: str = ""
+    """The name of the exception's type."""
+    libraries: tuple[str, ...] = ()
+    """For an "import-error", the top modules in the traceback, the outermost first."""
+    missing_name: str = ""
+    """For an "import-error", the dotted name that a library wanted and didn't find."""
+    fault: Fault = "packages"
+    """Anything else, such as "display", is not mended by other versions."""
+    is_unimported: bool = False
+    """A "no-name" is a submodule that is installed, but nothing that the file imports loads it."""
+
+    @property
+    def raised_in(self) -> str:
+        """Return the top module that raised the error, or that asked for the missing name."""
+        owner = self.missing_name.partition(".")[0]
+        askers = [library for library in self.libraries if library != owner]
+        return (askers or self.libraries or [""])[-1]
+
+
+def check_names(
+    interpreter: Interpreter, repository: Repository, time_limit: int
+) -> list[NameResult]:
+    """Return a result for each name and call that the code needs, and each file that won't compile.
+
+    A name has two results if it works in some files only. Optional usages are not tried. A
+    library that hangs costs `time_limit` seconds.
+    """
+    sources = [_source(file, repository, interpreter) for file in repository.files]
+    lookups = [lookup for file in repository.files for lookup in _lookups(file)]
+    with scratch_folder() as scratch:
+        checker = NameChecker(interpreter, repository.root.resolve(), scratch, time_limit)
+        answers = checker.answer_all([*sources, *lookups])
+        submodules = SubmoduleCheck(checker, repository)
+        verdicts = submodules.apply(
+            [verdict for file in repository.files for verdict in _verdicts(file, answers)]
+        )
+    places: dict[tuple[str, Call | None, Answer], set[Location]] = defaultdict(set)
+    for usage, answer in verdicts:
+        places[usage.name, usage.call, replace(answer, submodules=())].add(usage.location)
+    failures = [(s.name, answers[s]) for s in sources if answers[s].status != "resolved"]
+    results = [_result(*key, locations) for key, locations in places.items()]
+    return [
+        *(_result(path, None, a, [Location(path, a.line, a.cell)]) for path, a in failures),
+        *sorted(results, key=lambda result: (result.name, result.locations)),
+    ]
+
+
+def _source(file: SourceFile, repository: Repository, interpreter: Interpreter) -> Source:
+    path = repository.root.resolve() / file.path
+    cells = tuple(read_notebook(file.path, path.read_bytes()).cells) if file.is_notebook else None
+    return Source(file.path, interpreter.spelled(path), cells)
+
+
+def _required(file: SourceFile) -> list[Usage]:
+    return [usage for usage in (*file.usages, *file.stdlib_usages) if not usage.optional]
+
+
+def _lookup(usage: Usage, alternatives: Alternatives | None = None) -> Lookup:
+    is_star = alternatives is not None and alternatives.kind == "star"
+    return Lookup(usage.name, usage.module, usage.call, is_star)
+
+
+def _choices(file: SourceFile) -> list[Alternatives]:
+    """Return the alternatives of which one must work. A fallback's imports are always optional."""
+    return [
+        choice
+        for choice in file.alternatives
+        if choice.kind == "fallback" or not any(u.optional for o in choice.options for u in o)
+    ]
+
+
+def _lookups(file: SourceFile) -> Iterator[Lookup]:
+    yield from map(_lookup, _required(file))
+    for choice in _choices(file):
+        yield from (_lookup(usage, choice) for option in choice.options for usage in option)
+
+
+def _verdicts(file: SourceFile, answers: Mapping[Task, Answer]) -> Iterator[tuple[Usage, Answer]]:
+    for usage in _required(file):
+        yield usage, answers[_lookup(usage)]
+    for choice in _choices(file):
+        options = [[(u, answers[_lookup(u, choice)]) for u in option] for option in choice.options]
+        yield from min(options, key=_distance_from_working, default=())
+
+
+def _distance_from_working(option: list[tuple[Usage, Answer]]) -> int:
+    """Rank an alternative: it works, or its names are there, or they may be, or they are not."""
+    ranks = {"resolved": 0, "bad-call": 0, "no-name": 3, "no-module": 2}
+    return max((ranks.get(answer.status, 1) for _, answer in option), default=0)
+
+
+def _result(
+    name: str, call: Call | None, answer: Answer, locations: Iterable[Location]
+) -> NameResult:
+    tops = [module.partition(".")[0] for module in reversed(answer.modules)]
+    innermost_first = [top for top in dict.fromkeys(tops) if _is_library(top)]
+    return NameResult(
+        name,
+        tuple(sorted(locations)),
+        answer.status,
+        answer.error,
+        answer.output,
+        call,
+        answer.parameter,
+        answer.at,
+        answer.exception,
+        libraries=tuple(reversed(innermost_first)),
+        missing_name=missing_name_in(answer.output) if answer.status == "import-error" else "",
+        fault=fault_in(answer.output),
+        is_unimported=answer.is_unimported,
+    )
+
+
+def _is_library(top: str) -> bool:
+    return top not in ("", "__main__") and top not in sys.stdlib_module_names
