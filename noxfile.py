@@ -72,3 +72,10 @@ def sweep(session: nox.Session) -> None:
     """Try every series, companion or bound for real: `nox -s sweep -- releases [SERIES...]`."""
     session.install("-e", ".")
     session.run("python", "scripts/sweep.py", *(session.posargs or ["releases"]))
+
+
+@nox.session
+def revival(session: nox.Session) -> None:
+    """Revive a folder of checkouts and judge each: `nox -s revival -- FOLDER [--without-git]`."""
+    session.install("-e", ".")
+    session.run("python", "scripts/revival.py", *session.posargs)
