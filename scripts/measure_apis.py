@@ -57,6 +57,7 @@ NEVER_COMPILED = (
 # Until this day, the packages above didn't all have wheels for Python 3.6.
 EARLIEST_DATE = datetime(2017, 7, 1, tzinfo=UTC)
 CRASHES_ALLOWED = 8
+SANDBOX = ("timeout", "--signal=KILL", "240", "unshare", "--net", "--map-root-user")
 COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 9 | lzma.PRESET_EXTREME, "pb": 0}]
 
 
@@ -203,7 +204,9 @@ def install(job: Job, work: Path) -> tuple[Path, Path]:
     options += [f"--only-binary={name}" for name in NEVER_COMPILED]
     dates = [f"--exclude-newer={as_of.date()}"]
     dates += [f"--exclude-newer-package={name}={date.today()}" for name in job.library.undated]
-    pinned = run("uv", "pip", "compile", "-", *options, *dates, input="\n".join(requirements))
+    # Keras 2.4 requires tensorflow, whose files tensorflow-cpu also owns.
+    twins = ["--no-emit-package=tensorflow"] if "tensorflow-cpu" in job.pins else []
+    pinned = run("uv", "pip", "compile", "-", *options, *dates, *twins, input="\n".join(requirements))
     run("uv", "pip", "sync", "-", *options, "--target", packages, input=pinned)
     remove_leftovers(packages)
     return executable, packages
@@ -256,7 +259,7 @@ def walk_release(job: Job, work: Path, earlier_names: dict[str, set[str]]) -> di
             orders.write_text(json.dumps(settings))
             progress.write_text("")
             try:
-                command = ("unshare", "--net", "--map-root-user", executable, WALKER, orders)
+                command = (*SANDBOX, executable, WALKER, orders)
                 run(*command, cwd=scratch, env=variables, stdin=subprocess.DEVNULL)
                 return json.loads(output.read_text()) | {"crashed": crashed}
             except MeasurementError:
@@ -272,6 +275,7 @@ def measure(chosen: list[Library], work: Path) -> int:
     jobs.sort(key=lambda job: (job.tensorflow is None, job.tensorflow or Version("0")))
     names: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     failures, tensorflow = 0, None
+    shutil.rmtree(work / "packages", ignore_errors=True)  # An interrupted run may have left half.
     for job in jobs:
         distribution, file = job.library.distribution, job.walk_file(work)
         if not file.exists():
@@ -318,7 +322,7 @@ def publish(chosen: list[Library], work: Path) -> int:
         if not walked:
             continue
         releases = [release_of(name, job.version) for job in walked]
-        text = merge(library, releases, (read_walk(job.walk_file(work))["nodes"] for job in walked))
+        text = merge(library, releases, (read_walk(job.walk_file(work)) for job in walked))
         size = table_file(library).write_bytes(lzma.compress(text.encode(), filters=COMPRESSION))
         print(f"{name}: {len(releases)} releases, {len(text):,} bytes, {size:,} compressed")
     return missing

@@ -4,14 +4,18 @@
 """
 
 import json
+import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, groupby
 from typing import Any
 
 from tfresolve.knowledge.api_tables import BASES, CONSTRUCTOR, ROOT, UNKNOWN, Library, Release
 
 Node = dict[str, Any]
+Walk = dict[str, Any]
+# A module that is left behind only to say that it has gone.
+REMOVED = re.compile(r"ImportError\(.*(is deprecated|been removed|was removed|been moved|has moved)")
 
 
 def name_nodes(library: Library, nodes: list[Node]) -> dict[int, str]:
@@ -38,30 +42,80 @@ def name_nodes(library: Library, nodes: list[Node]) -> dict[int, str]:
                     path = f"{names[parent]}.{member}".lstrip(".")
                     assign(index, import_path(library, nodes[index]) or path)
                     waiting.append(index)
-    for index, node in enumerate(nodes):
-        if index not in names:
-            assign(index, "".join(node["name"].replace(",", "").split()))
+    for index in sorted(reachable(nodes).difference(names)):
+        assign(index, "".join(nodes[index]["name"].replace(",", "").split()))
     return names
 
 
 def import_path(library: Library, node: Node) -> str | None:
-    # TensorFlow 1.15 to 2.1 keep their modules in tensorflow_core.
-    path = node["name"].replace("tensorflow_core", "tensorflow")
+    path = node["name"]
     is_public = path.partition(".")[0] in library.modules and "._" not in path
     return path if is_public and "bases" not in node else None
 
 
-def entries(library: Library, nodes: list[Node]) -> Iterator[tuple[str, str, str]]:
-    """Yield each node's name with each of its members and that member's meaning."""
-    names = name_nodes(library, nodes)
+def reachable(nodes: list[Node], internal: Collection[str] = ()) -> set[int]:
+    """Return the nodes that a path leads to, with their base classes.
+
+    No path has an internal part. It may end in an internal module, as `tf.nn` once did, but goes on
+    from there only to classes, since that module's own imports lead everywhere.
+    """
+    found, waiting = {0}, [0]
+    while waiting:
+        node = nodes[waiting.pop()]
+        is_internal = any(part in internal for part in node["name"].split("."))
+        members = (meanings for name, meanings in node["members"].items() if name not in internal)
+        for index in chain(node.get("bases", ()), *members):
+            is_new = isinstance(index, int) and index not in found
+            if is_new and ("bases" in nodes[index] or not is_internal or is_api(node)):
+                found.add(index)
+                waiting.append(index)
+    return found
+
+
+def is_api(module: Node) -> bool:
+    """Return whether a module is one that TensorFlow generates to hold public names."""
+    return "api" in module["name"].split(".")
+
+
+def drop_false_submodules(walk: Walk) -> None:
+    """Drop what a failed import left: nothing is unknown where it was removed, or is known."""
+    for node in walk["nodes"]:
+        for member, meanings in node["members"].items():
+            error = walk["failures"].get(f"{node['name']}.{member}")
+            if error and "" in meanings and (len(meanings) > 1 or REMOVED.match(error)):
+                meanings.remove("")
+
+
+def drop_internal_detail(library: Library, nodes: list[Node]) -> None:
+    """Leave internal modules only their names and submodules, which keeps the table small."""
+    public = reachable(nodes, library.internal)
     for index, node in enumerate(nodes):
-        name = names[index]
+        if index in public:
+            continue
+        for member, meanings in node["members"].items():
+            path = f"{node['name']}.{member}"
+            submodules = [
+                meaning
+                for meaning in meanings
+                if isinstance(meaning, int)
+                and "bases" not in nodes[meaning]
+                and nodes[meaning]["name"] == path
+            ]
+            meanings[:] = meanings if submodules == meanings else [""]
+
+
+def entries(library: Library, walk: Walk) -> Iterator[tuple[str, str, str]]:
+    """Yield each node's name with each of its members and that member's meaning."""
+    nodes = walk["nodes"]
+    drop_false_submodules(walk)
+    drop_internal_detail(library, nodes)
+    names = name_nodes(library, nodes)
+    for index, name in names.items():
+        node = nodes[index]
         if "bases" in node:
             yield name, CONSTRUCTOR, node["call"] or UNKNOWN
             if bases := [names[base] for base in node["bases"] if nodes[base]["members"]]:
                 yield name, BASES, ",".join(bases)
-        elif not node["members"]:
-            yield name, CONSTRUCTOR, UNKNOWN  # So that an empty module has a line.
         for member, meanings in node["members"].items():
             for meaning in meanings:
                 if isinstance(meaning, int):
@@ -77,10 +131,10 @@ def format_ranges(positions: list[int]) -> str:
     return ",".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
 
 
-def merge(library: Library, releases: list[Release], walks: Iterable[list[Node]]) -> str:
+def merge(library: Library, releases: list[Release], walks: Iterable[Walk]) -> str:
     table: dict[str, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for position, nodes in enumerate(walks):
-        for node, member, meaning in sorted(set(entries(library, nodes))):
+    for position, walk in enumerate(walks):
+        for node, member, meaning in sorted(set(entries(library, walk))):
             table[node][member][meaning].append(position)
     header = {"releases": [[str(r.version), str(r.date), str(r.first_date)] for r in releases]}
     lines = [json.dumps(header)]

@@ -8,7 +8,7 @@ for a class `bases`. Each member is a list of what that name can mean, since a s
 function may share one: the index of a node, a signature, or "" for something not looked into.
 """
 
-# ruff: noqa: PTH118, PTH123, PTH208, UP028, UP032, UP036  (It runs on Python 2.7 too.)
+# ruff: noqa: PTH118, PTH123, UP028, UP032, UP036  (It runs on Python 2.7 too.)
 
 import collections
 import dis
@@ -17,7 +17,6 @@ import inspect
 import json
 import os
 import re
-import signal
 import site
 import sys
 import types
@@ -25,7 +24,6 @@ import warnings
 
 NOT_LOOKED_INTO = ""
 INSTANCE_ATTRIBUTE = "."
-IMPORT_SECONDS = 120
 PUBLIC_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*\Z")
 NEVER_IMPORTED = re.compile(r"(tests|setup|conftest|.*_test)\Z")
 STORE_ATTR = dis.opmap["STORE_ATTR"]
@@ -149,6 +147,20 @@ def submodules_on_disk(module):
                 yield entry
 
 
+def import_path(module):
+    """Return the name to import a module by. Under the other, TensorFlow's would run twice."""
+    return re.sub(r"^tensorflow_core\.(?!_)", "tensorflow.", module.__name__)
+
+
+def identity(value):
+    """Return a key that is the same for each copy of a module.
+
+    TensorFlow adds folders to its `__path__`, so one file imports under names without end.
+    """
+    file = None if inspect.isclass(value) else getattr(value, "__file__", None)
+    return (file, type(value) is types.ModuleType) if file else id(value)
+
+
 class Walk:
     def __init__(self, job):
         self.job = job
@@ -173,12 +185,13 @@ class Walk:
         return {"nodes": self.nodes, "failures": self.failures}
 
     def node_for(self, value, name):
-        if id(value) not in self.indexes:
-            self.indexes[id(value)] = len(self.nodes)
+        key = identity(value)
+        if key not in self.indexes:
+            self.indexes[key] = len(self.nodes)
             self.nodes.append({"name": name, "members": {}})
             self.seen.append(value)
             self.waiting.append((value, self.nodes[-1]))
-        return self.indexes[id(value)]
+        return self.indexes[key]
 
     def class_node(self, cls):
         return self.node_for(cls, "{}.{}".format(cls.__module__, cls.__name__))
@@ -187,7 +200,7 @@ class Walk:
         if isinstance(value, types.ModuleType):
             dir(value)  # A lazy loader has its module's name only once it has loaded it.
             if (value.__name__ + ".").startswith(self.prefixes):
-                return self.node_for(value, value.__name__)
+                return self.node_for(value, import_path(value))
         elif callable(value) and value.__module__.partition(".")[0] in self.packages:
             return self.class_node(value) if inspect.isclass(value) else signature_of(value)
         return NOT_LOOKED_INTO
@@ -224,15 +237,12 @@ class Walk:
             return NOT_LOOKED_INTO
         if path not in sys.modules:
             with open(self.job["progress"], "w") as file:
-                file.write(path)  # Should the import crash, the next attempt skips it.
-        signal.alarm(IMPORT_SECONDS)
+                file.write(path)  # Should the import crash or hang, the next attempt skips it.
         try:
             module = importlib.import_module(path)
         except BaseException as error:
             self.failures[path] = repr(error)[:200]
             return NOT_LOOKED_INTO
-        finally:
-            signal.alarm(0)
         return attempt(self.describe, module)
 
     def read_class(self, cls, node):

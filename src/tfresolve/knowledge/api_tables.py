@@ -210,7 +210,8 @@ class ApiTable:
 
     def _member(self, node: str, name: str, releases: int) -> Iterator[tuple[str, int]]:
         if node not in self._nodes:
-            members = (member.partition(" ") for member in self._lines[node].split("\t"))
+            line = self._lines.get(node, "")  # An empty module has no line.
+            members = (member.partition(" ") for member in line.split("\t"))
             self._nodes[node] = {member: rest for member, _, rest in members}
         words = self._nodes[node].get(name, "").split()
         for meaning, ranges in zip(words[::2], words[1::2], strict=True):
