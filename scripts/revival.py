@@ -150,7 +150,8 @@ def revive_and_judge(checkout: Path, settings: Settings) -> Result:
                 return Verdict(f"no environment: {last_line(log)}")
             # Its own home, since each Keras writes settings there that the others would read.
             variables = (f"HOME={scratch}", "MPLBACKEND=Agg", "CUDA_VISIBLE_DEVICES=-1")
-            python = [*TFRESOLVE, "run", "--prefix", str(prefix), "--", "env", *variables, "python"]
+            run = (*TFRESOLVE, "run", "--prefix", str(prefix), "--")
+            python = (*run, "env", "-u", "PYTHONPATH", *variables, "python")
             return judge(part, python, copy, judgement, kept / f"{part}.log", settings.judge_limit)
 
         result = Result(
