@@ -219,6 +219,22 @@ def test_one_librarys_import_does_not_spoil_anothers(check):
     assert failures(results) == {"a_fails": "import-error"}
 
 
+def test_an_import_may_enable_a_name_and_a_notice_of_removal_is_a_missing_name(check):
+    libraries = {
+        "learn/__init__.py": """
+        def __getattr__(name):
+            raise (ImportError if name in ("boston", "Imputer") else AttributeError)(name)
+        """,
+        "learn/trial.py": "import learn\nlearn.Imputer = object",
+        "learn/broken.py": "raise ValueError",
+    }
+    code = "import learn.trial\nimport learn.broken\nfrom learn import Imputer, boston\n"
+    assert failures(check(code, libraries)) == {
+        "learn.broken": "import-error",
+        "learn.boston": "no-name",
+    }
+
+
 def test_a_library_that_wants_a_display_is_no_fault_of_versions(check):
     libraries = {"window.py": "raise RuntimeError('no display name and no $DISPLAY variable')"}
     (result,) = check("import window\n", libraries)

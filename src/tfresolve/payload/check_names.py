@@ -243,6 +243,12 @@ class Checker(object):
             if is_inside_import():
                 raise
             absent = Absent(error)
+        except ImportError as error:
+            # With no other error behind it, it is how scikit-learn says that a name has gone.
+            is_notice = type(error) is ImportError and not getattr(error, "__context__", None)
+            if is_inside_import() or not is_notice or "No module named" in describe(error):
+                raise
+            absent = Absent(error)
         else:
             # What a lazy loader imports below the name, it imports for everyone.
             new = self.watcher.left_out - known

@@ -67,6 +67,8 @@ class Answer:
     is_unimported: bool = False
     line: int = 0
     cell: int = 0
+    started: float = 0
+    """For "timed-out", the seconds that earlier tasks had used up."""
 
 
 @dataclass(frozen=True)
@@ -93,16 +95,21 @@ class NameChecker:
         then answers for every name that lies behind the same module, so it costs its time once.
         """
         answers: dict[Task, Answer] = {}
-        pending = sorted(set(tasks), key=lambda task: (isinstance(task, Lookup), repr(task)))
+        # Within a library they keep the code's order, since one import may enable another name.
+        ordered = pending = sorted(dict.fromkeys(tasks), key=_top)
         while pending:
-            found = self.run(pending)
-            last, failure = pending[len(found) - 1], found[-1]
+            library = _top(pending[0])
+            earlier = [t for t in ordered if _top(t) == library and _is_found(t, answers)]
+            batch = earlier + pending
+            found = self.run(batch)
+            failure = found[-1]
             if failure.status in _LIBRARY_FAILURES:
-                if failure.status != "timed-out" and _top(pending[0]) != _top(last):
-                    found.pop()
-                else:
+                had_time = failure.status == "timed-out" and failure.started < self.time_limit / 2
+                if had_time or _top(batch[len(found) - 1]) == library:
                     answers |= {task: failure for task in pending if _needs(task, failure.at)}
-            answers |= zip(pending, found, strict=False)
+                else:
+                    found.pop()
+            answers |= zip(batch, found, strict=False)
             pending = [task for task in pending if task not in answers]
         return answers
 
@@ -121,10 +128,8 @@ class NameChecker:
         at, output = journal[-1]["at"], tuple(last_lines(ended.output, _OUTPUT_LINES))
         if ended.code is not None:
             return [*answers, Answer("crashed", _describe_exit(ended.code), at=at, output=output)]
-        if answers and journal[-1]["seconds"] > self.time_limit / 2:
-            return answers  # Earlier libraries took most of the time, so this one starts anew.
-        error = f"no answer in {self.time_limit} s"
-        return [*answers, Answer("timed-out", error, at=at, output=output)]
+        error, started = f"no answer in {self.time_limit} s", journal[-1]["seconds"]
+        return [*answers, Answer("timed-out", error, at=at, output=output, started=started)]
 
     def _start(self, tasks: Sequence[Task]) -> tuple[Ended, list[dict[str, Any]]]:
         spelled = self.interpreter.spelled
@@ -161,6 +166,10 @@ def is_within(name: str, module: str) -> bool:
 
 def _needs(task: Task, module: str) -> bool:
     return isinstance(task, Lookup) and is_within(task.name, module)
+
+
+def _is_found(task: Task, answers: dict[Task, Answer]) -> bool:
+    return isinstance(task, Lookup) and task in answers and answers[task].status == "resolved"
 
 
 def _top(task: Task) -> str:
