@@ -12,7 +12,7 @@ from tfresolve.scan import roles
 from tfresolve.scan.documents.shell import Findings
 from tfresolve.scan.facts import PythonClue, Skipped, SourceFile
 from tfresolve.scan.listing import Listing, parents, read_limited
-from tfresolve.scan.notebook import read_notebook
+from tfresolve.scan.notebook import Notebook, read_notebook
 from tfresolve.scan.python.index import ModuleIndex
 from tfresolve.scan.python.link import link
 from tfresolve.scan.python.locate import Locator
@@ -21,6 +21,7 @@ from tfresolve.scan.python.parsing import Code, decode, parse
 from tfresolve.scan.python.resolve import Resolver
 from tfresolve.scan.python.statements import read_module
 
+MOST_FILES = 25_000
 LARGEST_FILE = 2 << 20
 LARGEST_NOTEBOOK = 50 << 20
 
@@ -32,16 +33,17 @@ class CodeReader:
         self._locator = Locator(self._index, listing.root.name)
         self._resolver = Resolver(self._index, self._locator)
         self._problems: dict[str, Skipped] = {}
-        self._notebooks: dict[str, Findings] = {}
+        self._notebooks: dict[str, Notebook] = {}
         self.skipped: list[Skipped] = []
         self.notebooks: list[Findings] = []
         """What the notebooks that were read install and say."""
 
     def read(
-        self, paths: Sequence[Path], in_readme: Collection[str] = ()
+        self, paths: Sequence[Path], in_readme: Collection[str] = (), most_files: int = MOST_FILES
     ) -> tuple[SourceFile, ...]:
         """Read `paths`, or else every file, and then the own modules that they import."""
-        order = self._chosen(paths)
+        chosen = self._chosen(paths)
+        order = chosen[:most_files]
         seen = set(order)
         files: dict[str, tuple[SourceFile, Module]] = {}
         for path in order:
@@ -51,7 +53,12 @@ class CodeReader:
                 seen.update(imported)
                 order += imported
         self.skipped = [self._problems[path] for path in order if path in self._problems]
-        self.notebooks = [self._notebooks[path] for path in order if path in self._notebooks]
+        if unread := [path for path in chosen if path not in seen]:
+            detail = f"{len(unread):,} source files are past the limit of {most_files:,}"
+            self.skipped.append(Skipped(unread[0], "limit", detail))
+        self.notebooks = [
+            self._notebooks[path].findings for path in order if path in self._notebooks
+        ]
 
         imported_files = {path for file, _ in files.values() for path in file.local_imports}
         members = self._package_members([file for file, _ in files.values()])
@@ -115,8 +122,7 @@ class CodeReader:
 
     def _parse(self, path: str, content: bytes) -> list[Code]:
         if path.endswith(".ipynb"):
-            notebook = read_notebook(path, content)
-            self._notebooks[path] = notebook.findings
+            notebook = self._notebooks[path] = read_notebook(path, content)
             return [parse(text, number) for number, text in notebook.cells]
         if b"\0" in content:
             raise ValueError("it is binary or UTF-16, which Python can't read")

@@ -115,7 +115,7 @@ class MissingImport:
     optional: bool = False
     at_import_time: bool = True
     built_from: str = ""
-    """The `.proto` or `.pyx` file from which a build step would make it."""
+    """The `.proto` or `.pyx` file that it is built from, or `.gitmodules` for a submodule."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,7 +181,7 @@ class SavedModel:
     path: str
     format: Literal["h5", "keras", "saved-model"]
     keras: Version | None = None
-    """None in an `.h5` file from Keras 1, which recorded no version."""
+    """None in a file of weights from Keras 1, which recorded no version there."""
     is_tf_keras: bool = False
     """`tf.keras` saved it, as the "-tf" of "2.2.4-tf" shows."""
     backend: str = ""

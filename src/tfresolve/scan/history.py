@@ -5,6 +5,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 from tfresolve.scan.facts import History, Skipped
@@ -13,7 +14,7 @@ TIME_LIMIT = 10
 _MOST_COMMITS = 1000
 _PAUSE = timedelta(days=120)
 _SMALL_SHARE = 0.05
-_SMALL_LINES = 100
+_SMALL_LINES = 40
 _NOTEBOOK_LINES = 50  # Running a notebook again rewrites thousands of lines of output.
 
 _LOG = (
@@ -89,7 +90,7 @@ def _end_of_work(changes: list[_Change]) -> date:
     small = min(_SMALL_LINES, _SMALL_SHARE * lines.total())
     days = sorted(lines, reverse=True)
     end, lines_since = days[0], 0
-    for day, day_before in zip(days, days[1:], strict=False):
+    for day, day_before in pairwise(days):
         lines_since += lines[day]
         if lines_since > small:
             break

@@ -61,7 +61,7 @@ def images() -> tuple[Image, ...]:
 
 @cache
 def python_names(kind: str) -> dict[str, SpecifierSet]:
-    """Return the Pythons that have each "builtin", "method" or "stdlib" name."""
+    """Return the Pythons that have each "builtin", "call", "method" or "stdlib" name."""
     return {name: row.python for row in rows(PythonNames, "python", kind) for name in row.names}
 
 

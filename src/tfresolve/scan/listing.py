@@ -1,6 +1,7 @@
 """Lists a repository's files, leaving out environments and version control."""
 
 import os
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from tfresolve.errors import InputError
 from tfresolve.scan import known
 from tfresolve.scan.facts import Skipped
 
-MOST_SOURCE_FILES = 50_000
 SOURCE_SUFFIXES = (".py", ".ipynb")
 
 _IGNORED = {"__pycache__", "__MACOSX", "node_modules"}
@@ -32,6 +32,7 @@ class Listing:
     others: tuple[str, ...]
     vendored: frozenset[str]
     """The folders that hold a copy of a library."""
+    absent_submodules: tuple[str, ...]
     skipped: tuple[Skipped, ...]
 
     def is_vendored(self, path: str) -> bool:
@@ -53,7 +54,7 @@ def list_files(root: Path) -> Listing:
     others: list[str] = []
     skipped: list[Skipped] = []
     folders = deque([""])
-    while folders and len(sources) <= MOST_SOURCE_FILES:
+    while folders:
         folder = folders.popleft()
         for entry in _entries(root, folder, skipped):
             path = join(folder, entry.name)
@@ -63,13 +64,12 @@ def list_files(root: Path) -> Listing:
                 folders.append(path)
             elif entry.is_file():
                 (sources if path.endswith(SOURCE_SUFFIXES) else others).append(path)
-    if len(sources) > MOST_SOURCE_FILES:
-        detail = f"only the first {MOST_SOURCE_FILES:,} source files were read"
-        skipped.append(Skipped(sources[MOST_SOURCE_FILES], "limit", detail))
-        del sources[MOST_SOURCE_FILES:]
     vendored = _vendored(sources)
     skipped += (Skipped(f, "vendored", "only what other code imports was read") for f in vendored)
-    return Listing(root, tuple(sources), tuple(others), frozenset(vendored), tuple(skipped))
+    absent = _absent_submodules(root, [*sources, *others])
+    detail = "it is an empty git submodule; `git submodule update --init` fetches it"
+    skipped += (Skipped(folder, "unreadable", detail) for folder in absent)
+    return Listing(root, tuple(sources), tuple(others), frozenset(vendored), absent, tuple(skipped))
 
 
 def read_limited(root: Path, path: str, largest: int) -> bytes | Skipped:
@@ -119,6 +119,15 @@ def _reason_to_skip_link(root: Path, path: str) -> str:
     if not target.is_relative_to(root):
         return "the link leads out of the repository"
     return "the link is inside a linked folder" if folder.resolve() != folder else ""
+
+
+def _absent_submodules(root: Path, paths: list[str]) -> tuple[str, ...]:
+    content = read_limited(root, ".gitmodules", 1 << 20)
+    if isinstance(content, Skipped):
+        return ()
+    declared = re.findall(r"^\s*path\s*=\s*(.*\S)", os.fsdecode(content), re.MULTILINE)
+    filled = {folder for path in paths for folder in parents(path)}
+    return tuple(folder for folder in declared if folder not in filled)
 
 
 def _vendored(sources: list[str]) -> list[str]:

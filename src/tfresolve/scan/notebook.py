@@ -56,7 +56,7 @@ def _read(path: str, document: Any) -> Notebook:
         mention = Mention("python", specifier, "pip", "notebook-metadata", False, Location(path, 0))
         notebook.findings.mentions.append(mention)
 
-    sheets = document["worksheets"] if "worksheets" in document else [document]
+    sheets = document.get("worksheets", [document])
     for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), 1):
         if cell["cell_type"] == "code":
             text = "".join(cell.get("source") or cell.get("input") or "")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfresolve.scan.code import CodeReader
+from tfresolve.scan.code import MOST_FILES, CodeReader
 from tfresolve.scan.documents.gather import read_documents
 from tfresolve.scan.facts import Repository
 from tfresolve.scan.history import read_history
@@ -42,9 +42,14 @@ def scan(root: Path, paths: Sequence[Path] = ()) -> Repository:
     )
 
 
-def scan_code(root: Path, paths: Sequence[Path] = ()) -> Repository:
-    """Return a repository with only its `files` and `skipped`, which takes less time."""
+def scan_code(
+    root: Path, paths: Sequence[Path] = (), *, most_files: int = MOST_FILES
+) -> Repository:
+    """Return a repository with only its `files` and `skipped`, which takes less time.
+
+    The shallowest `most_files` are read, and then the own modules that they import.
+    """
     listing = list_files(root.resolve())
     reader = CodeReader(listing)
-    files = reader.read(paths)
+    files = reader.read(paths, most_files=most_files)
     return Repository(listing.root, files, skipped=(*listing.skipped, *reader.skipped))

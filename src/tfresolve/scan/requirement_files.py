@@ -55,9 +55,9 @@ def find_requirement_files(listing: Listing, named: Iterable[tuple[str, str]]) -
         if (pattern := _PROJECT_FILES.get(basename(path))) and _holds(listing, path, pattern):
             kinds[path] = 2 + list(_PROJECT_FILES).index(basename(path))
 
-    def rank(path: str) -> tuple[bool, int, int, bool, int, str]:
+    def rank(path: str) -> tuple[bool, int, int, int, str]:
         is_secondary = bool(_SECONDARY.search(path))
-        return is_secondary, path.count("/"), kinds[path], path not in installed, len(path), path
+        return is_secondary, path.count("/"), kinds[path], len(path), path
 
     return tuple(sorted(kinds, key=rank))
 

@@ -15,7 +15,10 @@ from tfresolve.scan.listing import Listing, read_limited
 LARGEST = 1 << 20
 MOST_DOCUMENTS = 2000
 
-_README = r"(read_?me|install\w*|setup|getting.?started|dependencies)([._-][\w.-]*)?\.(md|markdown|rst|txt)|readme"
+_README = (
+    r"readme|(read_?me|install\w*|setup|getting.?started|dependencies)"
+    r"([._-][\w.-]*)?\.(md|markdown|rst|txt)"
+)
 _READERS: tuple[tuple[str, Callable[[str, str, Findings], None]], ...] = (
     (
         r"(docker|container)file([._-].*)?|.*\.dockerfile|singularity(\..*)?",

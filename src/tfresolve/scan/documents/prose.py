@@ -17,14 +17,16 @@ _STATEMENT = re.compile(
     rf"(?P<number>{_NUMBER})(?:-?(?:rc|a|b)\d)?"
     rf"(?:\s?(?:-|\u2013|~|to|through)\s?[vr]?(?=\d+\.)(?P<end>{_NUMBER})"
     rf"|\s?,\s?(?P<upper><=?)\s?(?P<bound>{_NUMBER})"
-    r"|(?P<up>\s?\+(?!\s?[a-z])|\+|\)?,?\s\(?(?:or|and|&)\s(?:any\s)?(?:higher|later|newer|above|greater|up)\b)"
+    r"|(?P<up>\s?\+(?!\s?[a-z])|\+"
+    r"|\)?,?\s\(?(?:or|and|&)\s(?:any\s)?(?:higher|later|newer|above|greater|up)\b)"
     r"|(?P<down>\)?,?\s\(?(?:or|and)\s(?:lower|earlier|older|below)\b))?",
     re.IGNORECASE,
 )
 _ANOTHER = re.compile(r"\s?(?:,?\s?(?:or|and|&)\s|,|/)\s?(?=[vr]?\d+\.[\dx])", re.IGNORECASE)
 _AT_LEAST = re.compile(r"(at least|minimum( of)?|newer than|later than)\s$", re.IGNORECASE)
 _DENIAL = re.compile(
-    r"(\bnot\b|n't\b|\bincompatible|\bno longer|\bno support|\bunsupported|\bdrop(ped|s)?\b|\bTODO\b)"
+    r"(\bnot\b|n't\b|\bincompatible|\bno longer|\bno support|\bunsupported|\bdrop(ped|s)?\b"
+    r"|\bTODO\b|\bgoing to\b|\bstill use\b)"
     r"(?:(?!\bbut\b|\. )[^;,:(])*$",
     re.IGNORECASE,
 )

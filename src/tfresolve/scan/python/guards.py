@@ -18,7 +18,7 @@ _EXIT = re.compile(r"(\w+\.)?(_?exit|quit|raise_from|reraise)\(")
 _TEST_ATTRIBUTE = re.compile(
     r"(?i:_*(\w+_)?version(_\w+)?_*|hexversion|(Loose|Strict)Version|_*(is_?)?(py|python|tf)_?[123]\w*"
     r"|\w+_available|is_(windows|linux|mac\w*|tf_keras))"
-    r"|_?(HAS|HAVE)_\w+|TYPE_CHECKING|find_spec|find_loader|_?BACKEND"
+    r"|_?(HAS|HAVE)_\w+|TYPE_CHECKING|MYPY\w*|find_spec|find_loader|_?BACKEND"
 )
 _TEST_NAMES = {("sys", "platform"), ("sys", "modules"), ("os", "name"), ("os", "uname")}
 

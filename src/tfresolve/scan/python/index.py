@@ -4,6 +4,7 @@ from collections.abc import Callable
 from posixpath import join, split
 from typing import NamedTuple
 
+from tfresolve.scan import known
 from tfresolve.scan.listing import Listing, parents
 from tfresolve.scan.python.module import Module
 
@@ -54,7 +55,11 @@ class ModuleIndex:
 
 def _entries(listing: Listing) -> dict[str, Entry]:
     """Return every entry. A later one wins, in the order of Python's own search."""
-    found: list[Entry] = []
+    found = [
+        Entry(folder, built_from=".gitmodules")
+        for folder in listing.absent_submodules
+        if split(folder)[1] not in known.library_modules()
+    ]
     for path in listing.others:
         folder, name = split(path)
         stem, suffix = name.partition(".")[0], "." + name.rpartition(".")[2]

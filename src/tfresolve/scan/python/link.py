@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 from tfresolve.scan import known
 from tfresolve.scan.facts import (
     Alternatives,
+    Call,
     ClueKind,
     MissingImport,
     PythonClue,
@@ -32,9 +33,7 @@ class _Linker:
         self._module = module
         self._resolver = resolver
         self._origins: dict[Target, Origin] = {}
-        self._assigned = {
-            found.parts for target in module.assigned for found in self._origin(target).external
-        }
+        self._assigned = set(resolver.assigned(module.path))
         self._usages: list[Usage] = []
         self._alternatives: list[Alternatives] = []
         self._missing: list[MissingImport] = []
@@ -83,6 +82,8 @@ class _Linker:
         for found in origin.external:
             if reference.is_import or not self._is_assigned(found):
                 self._add_usage(_usage(reference, found), reference)
+        if reference.call and not target.optional and (origin.external or origin.is_undefined):
+            self._add_call_clue(reference, reference.call)
         if origin.is_undefined and target.parts[0] in known.python_names("builtin"):
             self._add_builtin(reference, origin)
         elif origin.candidates and not (target.is_unbound and _is_builtin(target.parts[0])):
@@ -92,7 +93,9 @@ class _Linker:
 
     def _add_own_import(self, reference: Reference, origin: Origin) -> None:
         target = reference.target
-        self._local_imports += (entry.source for entry in origin.entries if entry.source)
+        for path in filter(None, (entry.source for entry in origin.entries)):
+            self._local_imports.append(path)
+            self._assigned |= self._resolver.assigned(path)
         if origin.entries and not target.level:
             place = origin.entries[0].place
             self._search_path.append(dirname(place) if place else "..")
@@ -117,6 +120,14 @@ class _Linker:
         if not (attributes or is_supplied or reference.target.optional):
             self._add_clue(known.python_names("builtin")[name], "builtin", name, reference)
 
+    def _add_call_clue(self, reference: Reference, call: Call) -> None:
+        """Add a clue for a call such as `super()` or `open(path, encoding=...)`."""
+        name = ".".join(reference.target.parts)
+        forms = [f"{name}()"] if call == Call(0) else [f"{name}({k}=)" for k in call.keywords]
+        for form in forms:
+            if python := known.python_names("call").get(form):
+                self._add_clue(python, "stdlib" if "." in name else "builtin", form, reference)
+
     def _add_clue(self, python: SpecifierSet, kind: ClueKind, name: str, at: Reference) -> None:
         earlier = self._clues.get(name)
         if earlier is None or (at.at_import_time and not earlier.at_import_time):
@@ -126,7 +137,7 @@ class _Linker:
             )
 
     def _is_assigned(self, target: Target) -> bool:
-        return any(target.parts[: len(parts)] == parts for parts in self._assigned)
+        return any(target.parts[: end + 1] in self._assigned for end in range(len(target.parts)))
 
     def _fallbacks(self) -> Iterator[Alternatives]:
         """Yield the fallbacks whose every branch needs a package. Any other can always be met."""

@@ -1,6 +1,7 @@
 """Decides whether an absolute import means one of the repository's own modules, and which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from posixpath import dirname
 
 from tfresolve.scan import known
@@ -32,35 +33,35 @@ class Locator:
         return self._found[importer.path].get(top_level)
 
     def _search(self, importer: Module, name: str, uses: _Names) -> Entry | None:
-        if name == self._root_name and (root := self._index.entry("")):
-            is_library = name in known.library_modules() or stdlib.is_stdlib(name)
-            if not is_library and not self._index.entry("", name) and self._has(root, uses):
-                return root
-        if not self._index.folders_holding(name, "") or stdlib.is_always_stdlib(name):
-            return None
-        certain = list(self._entries(self._certain_folders(importer), name, importer))
-        if name in known.library_modules():
-            likely = [*certain, *self._entries(iter(("", "src")), name, importer)]
-            # An installed package beats a folder with no `__init__.py`, wherever that is.
-            return next((e for e in likely if not e.is_namespace and self._has(e, uses)), None)
-        possible = self._entries(self._possible_folders(importer, name), name, importer)
-        for entry in certain:
-            if self._has(entry, uses):
-                return entry
-        for entry in possible:
-            if self._has(entry, uses) and not self._is_wrapper(entry, name):
-                return entry
-        if stdlib.is_stdlib(name):
-            return None
-        likely = [*certain, *self._entries(iter(("", "src")), name, importer)]
-        return next((entry for entry in likely if not entry.is_namespace), None)
+        def entries(folders: Iterable[str]) -> Iterator[Entry]:
+            found = filter(None, (self._index.entry(folder, name) for folder in folders))
+            return (
+                e for e in found if e.source != importer.path or self._index.is_package(e.place)
+            )
 
-    def _entries(self, folders: Iterator[str], name: str, importer: Module) -> Iterator[Entry]:
-        for folder in folders:
-            if (entry := self._index.entry(folder, name)) and (
-                entry.source != importer.path or importer.path.endswith("__init__.py")
-            ):
-                yield entry
+        if not self._index.folders_holding(name, ""):
+            return self._root_package(name, uses)
+        certain = list(entries(self._certain_folders(importer)))
+        # An installed package beats a folder with no `__init__.py`, wherever that is.
+        likely = [e for e in (*certain, *entries(("", "src"))) if not e.is_namespace]
+        if stdlib.is_always_stdlib(name):
+            candidates: Iterable[Entry] = (entry for entry in certain if entry in likely)
+        elif name in known.library_modules():
+            candidates = likely
+        else:
+            possible = entries(self._possible_folders(importer, name))
+            candidates = chain(certain, (e for e in possible if not self._is_wrapper(e, name)))
+        found = next((entry for entry in candidates if self._has(entry, uses)), None)
+        if found or stdlib.is_stdlib(name) or name in known.library_modules():
+            return found
+        return self._root_package(name, uses) or next(iter(likely), None)
+
+    def _root_package(self, name: str, uses: _Names) -> Entry | None:
+        """Return the root, if the code imports it by its folder's name, from the folder above."""
+        if name != self._root_name or name in known.library_modules() or stdlib.is_stdlib(name):
+            return None
+        root = self._index.entry("")
+        return root if root and self._has(root, uses) else None
 
     def _certain_folders(self, importer: Module) -> Iterator[str]:
         """Yield the file's folder, or the one above its package, and what it adds to `sys.path`."""
@@ -69,12 +70,14 @@ class Locator:
 
     def _possible_folders(self, importer: Module, name: str) -> Iterator[str]:
         folder = dirname(importer.path)
-        yield from ("", folder) if self._index.is_package(folder) else ()
-        yield from parents(importer.path)
-        yield "src"
+        # In a package, Python 3 takes the root's module, and Python 2 the neighbour.
+        yield from ("", folder) if self._index.is_package(folder) else (folder,)
         if not stdlib.is_stdlib(name):
+            yield from parents(importer.path)
+            yield "src"
             for above in parents(importer.path):
                 yield from self._index.folders_holding(name, above)
+        yield ""
 
     def _has(self, entry: Entry, uses: _Names) -> bool:
         """Return whether `entry` has any of the dotted names that follow its own."""

@@ -15,9 +15,9 @@ PYTHON = Language(tree_sitter_python.language())
 
 # Strings and comments come first, so that nothing inside them matches.
 _TOKEN = re.compile(
-    r"""\#[^\n]*|'''(?:\\.|.)*?'''|\"\"\"(?:\\.|.)*?\"\"\""""
+    r"""\#[^\n]*|'''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\""""
     r"""|'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|[][(){}\n]"""
-    r"""|\basync\b(?![ \t]+(?:def|for|with)\b)""",
+    r"""|\basync\b(?![ \t]+(?:def|for|with)\b)|(?<![\w.])exec[ \t]+(?=[\w'"])""",
     re.DOTALL,
 )
 ASYNC_STAND_IN = "async__"
@@ -101,9 +101,10 @@ def string_value(node: Node) -> str | None:
 
 
 def _fit_to_grammar(text: str) -> str:
-    """Rewrite, line for line, two valid things that the grammar rejects.
+    """Rewrite, line for line, the valid code that the grammar rejects.
 
-    They are `async` as a name, and a line inside brackets that is indented less than its block.
+    That is `async` as a name, an exec statement on anything but a name or a string, and a line
+    inside brackets that is indented less than its block.
     """
     depth = 0
 
@@ -118,6 +119,8 @@ def _fit_to_grammar(text: str) -> str:
                 return "\n" + " " * 80
             case "async":
                 return ASYNC_STAND_IN
+            case keyword if keyword.startswith("exec"):
+                return 'exec ""; '
         return token[0]
 
     result = _TOKEN.sub(rewritten, text)

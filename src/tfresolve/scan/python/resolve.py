@@ -42,6 +42,7 @@ class Resolver:
         self._index = index
         self._locator = locator
         self._stars: dict[str, Stars] = {}
+        self._assigned: dict[str, set[tuple[str, ...]]] = {}
         self._steps = 0
 
     def resolve(self, module: Module, target: Target) -> Origin:
@@ -52,6 +53,13 @@ class Resolver:
         if module.path not in self._stars:
             self._stars[module.path] = self._collect_stars(module)
         return self._stars[module.path]
+
+    def assigned(self, path: str) -> set[tuple[str, ...]]:
+        """Return the outside names that a file sets, as `np.float = float` does."""
+        if path not in self._assigned and (module := self._index.module(path)):
+            origins = (self.resolve(module, target) for target in module.assigned)
+            self._assigned[path] = {t.parts for origin in origins for t in origin.external}
+        return self._assigned.get(path, set())
 
     def _resolve(self, module: Module, target: Target) -> Origin:
         self._steps -= 1

@@ -25,6 +25,14 @@ def _in_signature(pattern: str) -> str:
     return " ".join(f"({holder} (type {pattern}))" for holder in holders)
 
 
+# The grammar also sees one in the format of `f"{x:=5}"`.
+_AROUND_WALRUS = (
+    "parenthesized_expression",
+    "argument_list",
+    "if_statement",
+    "elif_clause",
+    "while_statement",
+)
 _FEATURES = (
     _Feature("<3", "a print statement", "(print_statement) @it"),
     _Feature("<3", "an exec statement", "(exec_statement) @it"),
@@ -73,8 +81,7 @@ _FEATURES = (
     _Feature(
         ">=3.8",
         "the `:=` operator",
-        "(parenthesized_expression (named_expression) @it)"
-        " (if_statement (named_expression) @it) (while_statement (named_expression) @it)",
+        " ".join(f"({holder} (named_expression) @it)" for holder in _AROUND_WALRUS),
     ),
     _Feature(">=3.8", "a positional-only parameter", "(positional_separator) @it"),
     _Feature(">=3.8", "`=` in an f-string", '(interpolation "=" @it)'),
