@@ -29,6 +29,7 @@ def specs(mentions):
         ("For TF 1.x, or TF2", "tensorflow==1.* tensorflow==2.*"),
         ("Keras version 2.0.8 or higher", "keras>=2.0.8"),
         ("It needs at least TensorFlow 1.4", "tensorflow>=1.4"),
+        ("使用TensorFlow1.6版本\uff0cPython\uff1a3.6", "tensorflow==1.6.* python==3.6.*"),
         ("Python 2.7-3.5", "python<3.6,>=2.7"),
         ("tensorflow>=1.8,<2", "tensorflow<2,>=1.8"),
         ("Python 3.6 or 3.7", "python==3.6.* python==3.7.*"),

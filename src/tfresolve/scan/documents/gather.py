@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ from tfresolve.scan.listing import Listing, read_limited
 
 LARGEST = 1 << 20
 MOST_DOCUMENTS = 2000
+_LONGEST_LINE = 5000
 
 _README = (
     r"readme|(read_?me|install\w*|setup|getting.?started|dependencies)"
@@ -56,12 +58,13 @@ def read_documents(listing: Listing) -> Documents:
             found.skipped.append(content)
             continue
         text = decode(content)
+        if reader is readme.read_readme:  # A longer line is an embedded image.
+            text = "\n".join(line[:_LONGEST_LINE] for line in text.split("\n"))
+            found.scripts += ((path, script) for script in readme.scripts_named(text))
         try:
             reader(path, text, found.findings)
         except (yaml.YAMLError, RecursionError):
             found.skipped.append(Skipped(path, "unreadable", "it isn't valid YAML"))
-        if reader is readme.read_readme:
-            found.scripts += ((path, script) for script in readme.scripts_named(text))
     for path, _ in readers[MOST_DOCUMENTS:][:1]:
         detail = f"only the first {MOST_DOCUMENTS:,} documents and scripts were read"
         found.skipped.append(Skipped(path, "limit", detail))
@@ -69,10 +72,10 @@ def read_documents(listing: Listing) -> Documents:
 
 
 def decode(content: bytes) -> str:
-    """Return a document's text. PowerShell writes UTF-16, and names and versions are ASCII."""
+    """Return a document's text, with plain spaces and punctuation. PowerShell writes UTF-16."""
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
-    return re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
+    return re.sub(r"\r\n?", "\n", unicodedata.normalize("NFKC", text))
 
 
 def _reader_of(path: str) -> Callable[[str, str, Findings], None] | None:

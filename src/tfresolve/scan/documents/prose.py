@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.scan import known
 
-_LONGEST_LINE = 5000
+_FLAGS = re.IGNORECASE | re.ASCII  # Chinese has no spaces around "TensorFlow1.6".
 _NUMBER = r"\d{1,4}(?:\.(?:\d{1,3}|[x*]))*+(?![\d%]|\s?(?:[kmgt]b|%|m?s)\b|(?!rc|a\d|b\d|\b)\w)"
 _STATEMENT = re.compile(
     r"[\s:(\[,_|@-]{0,6}(?:(?:with\s+|to\s+)?(?:versions?|ver\.?|release)[\s:(]{0,3})?"
@@ -20,22 +20,22 @@ _STATEMENT = re.compile(
     r"|(?P<up>\s?\+(?!\s?[a-z])|\+"
     r"|\)?,?\s\(?(?:or|and|&)\s(?:any\s)?(?:higher|later|newer|above|greater|up)\b)"
     r"|(?P<down>\)?,?\s\(?(?:or|and)\s(?:lower|earlier|older|below)\b))?",
-    re.IGNORECASE,
+    _FLAGS,
 )
-_ANOTHER = re.compile(r"\s?(?:,?\s?(?:or|and|&)\s|,|/)\s?(?=[vr]?\d+\.[\dx])", re.IGNORECASE)
-_AT_LEAST = re.compile(r"(at least|minimum( of)?|newer than|later than)\s$", re.IGNORECASE)
+_ANOTHER = re.compile(r"\s?(?:,?\s?(?:or|and|&)\s|,|/)\s?(?=[vr]?\d+\.[\dx])", _FLAGS)
+_AT_LEAST = re.compile(r"(at least|minimum( of)?|newer than|later than)\s$", _FLAGS)
 _DENIAL = re.compile(
     r"(\bnot\b|n't\b|\bincompatible|\bno longer|\bno support|\bunsupported|\bdrop(ped|s)?\b"
     r"|\bTODO\b|\bgoing to\b|\bstill use\b)"
     r"(?:(?!\bbut\b|\. )[^;,:(])*$",
-    re.IGNORECASE,
+    _FLAGS,
 )
-_DENIAL_AFTER = re.compile(r"\)?\s(is|are|will|does|do|wo)\s?(not|n't|no longer)", re.IGNORECASE)
+_DENIAL_AFTER = re.compile(r"\)?\s(is|are|will|does|do|wo)\s?(not|n't|no longer)", _FLAGS)
 # Any other word is a package only before an operator, before "(1.2.3)", or as a list's item.
 _OTHER_NAME = re.compile(
     r"(?<![\w./=-])([a-z][\w-]{1,40})(?=\s?[=>~]=\s?\d+\.\d|\s?\(v?\d+\.\d+\.\d+\))"
     r"|^([a-z][\w-]{1,40})(?=[\s:(]{1,3}v?\d+(?:\.\d+)+\+?\)?$)",
-    re.IGNORECASE,
+    _FLAGS,
 )
 
 
@@ -47,7 +47,6 @@ def stated_version(number: str) -> SpecifierSet:
 
 def versions_in(line: str) -> Iterator[tuple[str, SpecifierSet]]:
     """Yield each package and version that one line of plain text states, and doesn't deny."""
-    line = line[:_LONGEST_LINE]
     names = {found.end(): found for found in _OTHER_NAME.finditer(line)}
     names |= {found.end(): found for found in _known_name().finditer(line)}
     for position, found in sorted(names.items()):
@@ -100,7 +99,7 @@ def _up_to(number: str) -> str:
 
 
 def _parts(number: str) -> list[str]:
-    found = re.match(r"\d+(\.\d+)*", number)
+    found = re.match(r"[0-9]+(\.[0-9]+)*", number)
     return found[0].split(".") if found else []
 
 
@@ -118,4 +117,4 @@ def _packages() -> dict[str, str]:
 def _known_name() -> re.Pattern[str]:
     words = (word for library in known.libraries() for word in (library.package, *library.words))
     spellings = (re.sub(r"[ -]", "[ _-]?", word) for word in sorted(words, key=len, reverse=True))
-    return re.compile(rf"(?<![\w.=-])(?:{'|'.join(spellings)})(?![a-z])", re.IGNORECASE)
+    return re.compile(rf"(?<![\w.=-])(?:{'|'.join(spellings)})(?![a-z])", _FLAGS)

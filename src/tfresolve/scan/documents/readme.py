@@ -13,13 +13,15 @@ from tfresolve.scan.documents.prose import versions_in
 from tfresolve.scan.documents.shell import Findings, read_installs
 from tfresolve.scan.facts import Location, Mention
 
-_BADGE = re.compile(r"shields\.io/badge/([^\s\"')?]+)-[^\s\"')?-]+")
-_URL = re.compile(r"\w+://\S+")
+_BADGE = re.compile(r"shields\.io/badge/([^\s\"')?/]+)-[^\s\"')?/-]+")
+_URL = re.compile(r"\b\w+://\S+", re.ASCII)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
-_MARKUP = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+|\s?<\w+://[^>]*>|`_+|[`*]{2}|`")
-_QUOTED = re.compile(r"`+([^`]+)`")
+_MARKUP = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+|\s?<\w+://[^<>]*>|`_+|[`*]{2}|`")
+_QUOTED = re.compile(r"`([^`]+)`")
 _BARE_VERSION = re.compile(r"[>=v ]{0,3}\d+\.[\dx][\dx.]*\+?")
-_SCRIPT = re.compile(r"(?<![\w./-])([\w./-]+\.(?:py|ipynb))\b|\bpython[\d.]*\s+-m\s+([\w.]+)")
+_SCRIPT = re.compile(
+    r"(?<![\w./-])([\w./-]+\.(?:py|ipynb))\b|\bpython[\d.]*\s+-m\s+([\w.]+)", re.ASCII
+)
 
 
 @dataclass(frozen=True)
