@@ -102,6 +102,7 @@ def test_a_variable_named_tf_is_not_tensorflow(read, code):
         "f'{tf.log}'",
         "try: tf.log\nexcept KeyboardInterrupt: pass",
         "try: tf.log\nexcept Exception: raise",
+        "try: plot = draw()\nexcept Exception: plot = None\nif plot: tf.log",
         "try:\n" + "  step()\n" * 20 + "  tf.log\nexcept Exception as error: print(error)",
         "def f():\n    x = (1 +\n  a.\nb)\n    tf.log",
         "x = " + "1 + " * 5000 + "tf.log",
@@ -126,6 +127,7 @@ def test_ordinary_code_needs_its_names(read, code):
         "def f():\n  if hasattr(tf, 'math'): return 1\n  return tf.log",
         "log = tf.log if sys.version_info < (3,) else None",
         "hasattr(tf, 'log') and tf.log",
+        "try: import cv2\nexcept ImportError: cv2 = None\nif cv2 is not None: tf.log",
         "from typing import TYPE_CHECKING\nif TYPE_CHECKING: tf.log",
     ],
 )

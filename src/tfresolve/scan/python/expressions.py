@@ -119,7 +119,7 @@ class ExpressionWalker:
             return
         binding = binding or Binding()
         if node.type == "identifier":
-            is_guard = binding.is_guard or (at.optional_imports and _is_constant(binding.value))
+            is_guard = binding.is_guard or _records_outcome(text_of(node), binding.value, at)
             at.scope.bind(
                 text_of(node), Binding(binding.targets, at.branch, binding.value, is_guard)
             )
@@ -255,5 +255,9 @@ def _shape(arguments: list[Node]) -> Call:
     return Call(len(arguments) - len(keywords) - splats, keywords, splats > 0)
 
 
-def _is_constant(node: Node | None) -> bool:
-    return node is not None and node.type in ("true", "false", "none")
+def _records_outcome(name: str, value: Node | None, at: Context) -> bool:
+    """Return whether an assignment notes how an import went: `HAVE_IT = True`, or `cv2 = None`."""
+    if value is None or not at.optional_imports:
+        return False
+    is_imported = any(binding.targets for binding in at.scope.bindings.get(name, ())[-2:])
+    return value.type in ("true", "false") or (value.type == "none" and is_imported)
