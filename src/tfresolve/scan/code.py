@@ -1,6 +1,8 @@
 """Reads a repository's source files, and those that they import."""
 
+import gc
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname
@@ -26,7 +28,21 @@ LARGEST_FILE = 2 << 20
 LARGEST_NOTEBOOK = 50 << 20
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Pause the cycle collector, which would walk every fact so far again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class CodeReader:
+    """Reads source files, and keeps what was skipped on the way."""
+
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
         self._index = ModuleIndex(listing, self._read)
@@ -38,6 +54,7 @@ class CodeReader:
         self.notebooks: list[Findings] = []
         """What the notebooks that were read install and say."""
 
+    @_collector_paused()
     def read(
         self, paths: Sequence[Path], in_readme: Collection[str] = (), most_files: int = MOST_FILES
     ) -> tuple[SourceFile, ...]:

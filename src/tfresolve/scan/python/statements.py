@@ -36,6 +36,7 @@ def read_module(path: str, pieces: Sequence[Code]) -> Module:
         walker.walk(code.tree, Context(walker.globals, code.cell))
     while walker.bodies:
         walker.walk(*walker.bodies.popleft())
+    walker.handlers.clear()  # They refer to the walker, which would keep the trees in memory.
 
     clues: dict[str, PythonClue] = {}
     for code in pieces:
