@@ -15,6 +15,7 @@ from tfresolve.knowledge.api_tables import (
 from tfresolve.knowledge.messages import Explanation
 from tfresolve.knowledge.modules import provider_of, suggestion_for
 from tfresolve.knowledge.repairs import Repair, hidden_needs, package_called
+from tfresolve.scan.known import backports
 from tfresolve.scan.python import stdlib
 from tfresolve.verify.missing import Missing
 
@@ -68,26 +69,38 @@ def _repairs(missing: Missing) -> Iterator[Repair]:
             if need.defines_name:
                 yield Repair(need.requirement, True, f"{name} needs {need.requirement.name}")
     elif missing.kind == "member":
-        for owner, dotted in _names_ending(name):
-            yield from _releases_with(dotted, owner)
+        for table in _tables():
+            for dotted in table.names_ending(name)[:1]:
+                yield from _releases_with(dotted, table)
     else:
-        table = table_for_module(name.partition(".")[0])
-        for owner, dotted in [(table, name)] if table else _names_ending(name):
-            yield from _releases_accepting(dotted, owner, missing)
+        for table, dotted in _callees(missing):
+            yield from _releases_accepting(dotted, table, missing)
 
 
 def _package_with(module: str) -> Iterator[Repair]:
-    if provider := provider_of(module):
+    if stdlib.is_stdlib(module.partition(".")[0]):
+        # A package that merely shares its name with a standard module is no substitute.
+        if backport := backports().get(module):
+            yield Repair(Requirement(backport), True, f"{backport} gives older Pythons {module}")
+    elif provider := provider_of(module):
         because = f"{module} comes from the package {provider.distribution}"
         yield Repair(Requirement(provider.distribution), True, because)
 
 
-def _names_ending(suffix: str) -> Iterator[tuple[ApiTable, str]]:
-    """Yield the likeliest name in each library. A bare word counts only if one library has it."""
-    tables = filter(None, (table_for_distribution(row.distribution) for row in libraries()))
-    found = [(table, names[0]) for table in tables if (names := table.names_ending(suffix))]
-    if "." in suffix or suffix[0].isupper() or len(found) == 1:
-        yield from found
+def _tables() -> Iterator[ApiTable]:
+    return filter(None, (table_for_distribution(row.distribution) for row in libraries()))
+
+
+def _callees(missing: Missing) -> Iterator[tuple[ApiTable, str]]:
+    """Yield what the callee may be. Without its module, it must have had the parameter once."""
+    if own_table := table_for_module(missing.name.partition(".")[0]):
+        yield own_table, missing.name
+        return
+    for table in _tables():
+        names = table.names_ending(missing.name) or table.names_ending(missing.name.split(".")[-1])
+        fitting = (name for name in names if table.releases_naming(name, missing.parameter))
+        if name := next(fitting, None):
+            yield table, name
 
 
 def _releases_with(name: str, table: ApiTable | None) -> Iterator[Repair]:
