@@ -206,7 +206,9 @@ def install(job: Job, work: Path) -> tuple[Path, Path]:
     dates += [f"--exclude-newer-package={name}={date.today()}" for name in job.library.undated]
     # Keras 2.4 requires tensorflow, whose files tensorflow-cpu also owns.
     twins = ["--no-emit-package=tensorflow"] if "tensorflow-cpu" in job.pins else []
-    pinned = run("uv", "pip", "compile", "-", *options, *dates, *twins, input="\n".join(requirements))
+    pinned = run(
+        "uv", "pip", "compile", "-", *options, *dates, *twins, input="\n".join(requirements)
+    )
     run("uv", "pip", "sync", "-", *options, "--target", packages, input=pinned)
     remove_leftovers(packages)
     return executable, packages

@@ -7,7 +7,7 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any
 
 from tfresolve.knowledge.api_tables import BASES, CONSTRUCTOR, ROOT, UNKNOWN, Library, Release
@@ -15,7 +15,9 @@ from tfresolve.knowledge.api_tables import BASES, CONSTRUCTOR, ROOT, UNKNOWN, Li
 Node = dict[str, Any]
 Walk = dict[str, Any]
 # A module that is left behind only to say that it has gone.
-REMOVED = re.compile(r"ImportError\(.*(is deprecated|been removed|was removed|been moved|has moved)")
+REMOVED = re.compile(
+    r"ImportError\(.*(is deprecated|been removed|was removed|been moved|has moved)"
+)
 
 
 def name_nodes(library: Library, nodes: list[Node]) -> dict[int, str]:
@@ -53,36 +55,47 @@ def import_path(library: Library, node: Node) -> str | None:
     return path if is_public and "bases" not in node else None
 
 
-def reachable(nodes: list[Node], internal: Collection[str] = ()) -> set[int]:
-    """Return the nodes that a path leads to, with their base classes.
+def is_submodule(nodes: list[Node], parent: Node, member: str, meaning: int | str) -> bool:
+    child = nodes[meaning] if isinstance(meaning, int) else {}
+    return "bases" not in child and child.get("name") == f"{parent['name']}.{member}"
 
-    No path has an internal part. It may end in an internal module, as `tf.nn` once did, but goes on
-    from there only to classes, since that module's own imports lead everywhere.
+
+def reachable(nodes: list[Node], internal: Collection[str] = ()) -> set[int]:
+    """Return the nodes that a path with no internal part leads to, and their base classes.
+
+    Such a path may enter an internal module, as `tf.nn` once did. From there it goes on only to
+    classes and submodules, since that module's own imports lead everywhere.
     """
     found, waiting = {0}, [0]
     while waiting:
         node = nodes[waiting.pop()]
-        is_internal = any(part in internal for part in node["name"].split("."))
-        members = (meanings for name, meanings in node["members"].items() if name not in internal)
-        for index in chain(node.get("bases", ()), *members):
-            is_new = isinstance(index, int) and index not in found
-            if is_new and ("bases" in nodes[index] or not is_internal or is_api(node)):
-                found.add(index)
-                waiting.append(index)
+        parts = node["name"].split(".")
+        # TensorFlow's generated `api` modules hold nothing but public names.
+        is_public = "api" in parts or not any(part in internal for part in parts)
+        children = {
+            index
+            for member, meanings in node["members"].items()
+            for index in meanings
+            if isinstance(index, int) and member not in internal
+            if is_public or "bases" in nodes[index] or is_submodule(nodes, node, member, index)
+        }
+        children = children.union(node.get("bases", ())) - found
+        found |= children
+        waiting += children
     return found
 
 
-def is_api(module: Node) -> bool:
-    """Return whether a module is one that TensorFlow generates to hold public names."""
-    return "api" in module["name"].split(".")
+def drop_needless_unknowns(library: Library, walk: Walk) -> None:
+    """Drop the meaning "not looked into" from a name of which more is known.
 
-
-def drop_false_submodules(walk: Walk) -> None:
-    """Drop what a failed import left: nothing is unknown where it was removed, or is known."""
+    That is a module that fails to import in order to say that it was removed, or one that was read
+    by another route than the one that failed or led into another package.
+    """
     for node in walk["nodes"]:
         for member, meanings in node["members"].items():
-            error = walk["failures"].get(f"{node['name']}.{member}")
-            if error and "" in meanings and (len(meanings) > 1 or REMOVED.match(error)):
+            error = walk["failures"].get(f"{node['name']}.{member}", "")
+            is_known = len(meanings) > 1 and (error or library.follow)
+            if "" in meanings and (is_known or REMOVED.match(error)):
                 meanings.remove("")
 
 
@@ -93,21 +106,14 @@ def drop_internal_detail(library: Library, nodes: list[Node]) -> None:
         if index in public:
             continue
         for member, meanings in node["members"].items():
-            path = f"{node['name']}.{member}"
-            submodules = [
-                meaning
-                for meaning in meanings
-                if isinstance(meaning, int)
-                and "bases" not in nodes[meaning]
-                and nodes[meaning]["name"] == path
-            ]
-            meanings[:] = meanings if submodules == meanings else [""]
+            if not all(is_submodule(nodes, node, member, meaning) for meaning in meanings):
+                meanings[:] = [""]
 
 
 def entries(library: Library, walk: Walk) -> Iterator[tuple[str, str, str]]:
     """Yield each node's name with each of its members and that member's meaning."""
     nodes = walk["nodes"]
-    drop_false_submodules(walk)
+    drop_needless_unknowns(library, walk)
     drop_internal_detail(library, nodes)
     names = name_nodes(library, nodes)
     for index, name in names.items():

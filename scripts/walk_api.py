@@ -198,7 +198,7 @@ class Walk:
 
     def describe(self, value):
         if isinstance(value, types.ModuleType):
-            dir(value)  # A lazy loader has its module's name only once it has loaded it.
+            attempt(dir, value)  # Only this gives a lazy loader its module's name.
             if (value.__name__ + ".").startswith(self.prefixes):
                 return self.node_for(value, import_path(value))
         elif callable(value) and value.__module__.partition(".")[0] in self.packages:
@@ -213,7 +213,8 @@ class Walk:
 
     def read_module(self, module, node):
         path = node["name"]
-        listed = set(attempt(dir, module) or ()) | set(vars(module))
+        contents = attempt(dir, module)  # None, for a lazy loader that can't load.
+        listed = set(contents or ()) | set(vars(module))
         # A module's __getattr__ serves deprecated names that dir() no longer lists.
         earlier = set(self.job["earlier_names"].get(path.rpartition(".")[2], ()))
         for name in sorted(filter(is_public, listed | {str(name) for name in earlier})):
@@ -221,7 +222,7 @@ class Walk:
                 value = getattr(module, name)
             except BaseException as error:
                 # A lazy attribute that wants an optional package is still there.
-                if name in listed and not isinstance(error, AttributeError):
+                if (name in listed or contents is None) and not isinstance(error, AttributeError):
                     self.add(node, name, NOT_LOOKED_INTO)
             else:
                 self.add(node, name, attempt(self.describe, value))
