@@ -61,13 +61,7 @@ def _repairs(missing: Missing) -> Iterator[Repair]:
     if missing.kind == "package":
         yield from _package_with(name)
     elif missing.kind == "name":
-        yield from _releases_with(name, table_for_module(name.partition(".")[0]))
-        # In a namespace such as `google`, a submodule is another package's.
-        if provider_of(name) != provider_of(name.rpartition(".")[0]):
-            yield from _package_with(name)
-        for need in hidden_needs([name], ()):
-            if need.defines_name:
-                yield Repair(need.requirement, True, f"{name} needs {need.requirement.name}")
+        yield from _sources_of(name)
     elif missing.kind == "member":
         for table in _tables():
             for dotted in table.names_ending(name)[:1]:
@@ -75,6 +69,16 @@ def _repairs(missing: Missing) -> Iterator[Repair]:
     else:
         for table, dotted in _callees(missing):
             yield from _releases_accepting(dotted, table, missing)
+
+
+def _sources_of(name: str) -> Iterator[Repair]:
+    yield from _releases_with(name, table_for_module(name.partition(".")[0]))
+    # In a namespace such as `google`, a submodule is another package's.
+    if provider_of(name) != provider_of(name.rpartition(".")[0]):
+        yield from _package_with(name)
+    for need in hidden_needs([name], ()):
+        if need.defines_name:
+            yield Repair(need.requirement, True, f"{name} needs {need.requirement.name}")
 
 
 def _package_with(module: str) -> Iterator[Repair]:
