@@ -30,6 +30,12 @@ class InstallError(Error):
     """The files arrived, but no environment could be made of them."""
 
 
+class BuildError(InstallError):
+    """The sdist of `package` can't be built."""
+
+    package = ""
+
+
 class InputError(Error):
     """Bad usage, or a file that can't be read."""
 

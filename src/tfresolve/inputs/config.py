@@ -1,4 +1,4 @@
-"""Combine the command line with the tables under `[tool.tfresolve]`, one for each lock."""
+"""Combine the command line with `tfresolve.toml` or `[tool.tfresolve]`, one table for each lock."""
 
 import re
 from collections.abc import Mapping
@@ -13,8 +13,9 @@ from tfresolve.model.request import Options
 from tfresolve.model.specs import Spec
 
 _TABLE = re.compile(r"^\s*\[tool\.tfresolve[\].]", re.MULTILINE)
-_KINDS = {"dependencies": "list", **{option.key: option.kind for option in options.OPTIONS}}
-_READ_APART = ("dependencies", "conda", "files")
+_KINDS = {option.key: option.kind for option in options.OPTIONS}
+_KINDS |= {"dependencies": "list", "constraints": "list"}
+_READ_APART = ("dependencies", "constraints", "conda", "files")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class LockConfig:
     """The same, with the table's values where no option was given."""
     from_table: Mapping[str, Any] = field(default_factory=dict)
     """Those values, by field."""
+    constraints: tuple[Spec, ...] = ()
+    """The table's limits on packages that it doesn't ask for."""
 
     @property
     def files(self) -> list[InputFile]:
@@ -39,13 +42,18 @@ class NoSuchLock(InputError):
 
 
 def has_table(file: InputFile) -> bool:
-    return file.location.is_file() and bool(_TABLE.search(file.text))
+    return file.location.is_file() and (file.is_request_file or bool(_TABLE.search(file.text)))
 
 
 def configs_of(typed: Options, root: Path) -> list[LockConfig]:
     """Return one for each lock that the first file names, unless the options pick one of them."""
     if typed.pip or not typed.files or not has_table(file := InputFile(root, Path(typed.files[0]))):
         return [LockConfig(root, typed, typed)]
+    return configs_in(file, typed)
+
+
+def configs_in(file: InputFile, typed: Options) -> list[LockConfig]:
+    """Like `configs_of`, for a file that is known to have tables."""
     tables = _tables(file)
     chosen = [table for table in tables if typed.name in ("", table["name"]) or len(tables) == 1]
     if not chosen:
@@ -66,7 +74,10 @@ def lock_names(file: InputFile) -> list[str]:
 
 
 def _tables(file: InputFile) -> list[dict[str, Any]]:
-    shared = dict(file.as_toml()["tool"]["tfresolve"])
+    document = file.as_toml()
+    shared = dict(document if file.is_request_file else document["tool"]["tfresolve"])
+    if file.is_request_file:
+        shared.pop("revive", None)  # How the request came about, which is no part of it.
     locks = shared.pop("locks", {"": {}})
     if not isinstance(locks, dict) or not all(isinstance(t, dict) for t in locks.values()):
         raise InputError(
@@ -75,18 +86,18 @@ def _tables(file: InputFile) -> list[dict[str, Any]]:
         )
     tables = [{"name": name, **shared, **table} for name, table in locks.items()]
     for key, value in (entry for table in tables for entry in table.items()):
-        if fault := _fault(key, value):
+        if fault := _fault(key, value, "a request" if file.is_request_file else "[tool.tfresolve]"):
             origin = file.origin_of(rf"^\s*{re.escape(key)}\s*=")
             raise InputError(f"{origin}: {fault[0]}", hint=fault[1])
     return tables
 
 
-def _fault(key: str, value: object) -> tuple[str, str] | None:
+def _fault(key: str, value: object, table: str) -> tuple[str, str] | None:
     """Return what is wrong with an entry, and the hint."""
     match _KINDS.get(key), value:
         case None, _:
             return (
-                f"[tool.tfresolve] has no key `{key}`",
+                f"{table} has no key `{key}`",
                 f"choose from {', '.join(sorted(_KINDS))}",
             )
         case ("text", str()) | ("switch", bool()):
@@ -101,7 +112,7 @@ def _fault(key: str, value: object) -> tuple[str, str] | None:
 
 
 def _merged(typed: Options, table: dict[str, Any], file: InputFile) -> LockConfig:
-    header = rf"^\s*\[tool\.tfresolve\.locks\.[\"']?{re.escape(table['name'])}[\"']?\]"
+    header = rf"^\s*\[(tool\.tfresolve\.)?locks\.[\"']?{re.escape(table['name'])}[\"']?\]"
 
     def specs(key: str) -> tuple[Spec, ...]:
         texts = table.get(key, ())
@@ -123,4 +134,6 @@ def _merged(typed: Options, table: dict[str, Any], file: InputFile) -> LockConfi
         files=(*(own_files or typed.files[:1]), *typed.files[1:]),
     )
     values.check_device(merged)
-    return LockConfig(file.root, replace(typed, name=merged.name), merged, used)
+    return LockConfig(
+        file.root, replace(typed, name=merged.name), merged, used, specs("constraints")
+    )

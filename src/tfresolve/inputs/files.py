@@ -3,13 +3,15 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tfresolve.errors import InputError
 from tfresolve.parsers.text import read_text
+
+REQUEST_FILE = "tfresolve.toml"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class InputFile:
     """The project's folder, where relative paths start."""
     path: Path
     """As the user wrote it."""
+    unsaved: str | None = None
+    """The text that it is about to get, to be read in place of what is on disk."""
 
     @property
     def location(self) -> Path:
@@ -25,7 +29,7 @@ class InputFile:
 
     @cached_property
     def text(self) -> str:
-        return read_text(self.location, str(self.path))
+        return read_text(self.location, str(self.path)) if self.unsaved is None else self.unsaved
 
     @cached_property
     def label(self) -> str:
@@ -34,9 +38,13 @@ class InputFile:
         text = path.relative_to(root).as_posix() if path.is_relative_to(root) else self.path.name
         return text.encode(errors="replace").decode()
 
+    @property
+    def is_request_file(self) -> bool:
+        return self.path.name == REQUEST_FILE
+
     def beside(self, name: str) -> "InputFile":
         """Return the file at a path that starts from this file's folder."""
-        return replace(self, path=self.path.parent / name)
+        return InputFile(self.root, self.path.parent / name)
 
     def origin_of(self, pattern: str, section: str = "") -> str:
         """Return `file:line` for a pattern, in a format whose parser forgets line numbers.

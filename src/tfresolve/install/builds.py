@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tfresolve.errors import InstallError
+from tfresolve.errors import BuildError, InstallError
 from tfresolve.files import replacing, scratch_folder
 from tfresolve.install.environment import Environment
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
@@ -101,11 +101,13 @@ def _call_backend(
         PIP_NO_INDEX="1",  # setuptools would fetch what isn't locked.
     )
     if result.code != 0 or not [*scratch.glob("*.whl"), *scratch.glob("*.dist-info")]:
-        raise InstallError(
+        error = BuildError(
             f"building {name} failed",
             details=last_lines(result.output),
             hint="install the compiler or library that it asks for, or lock a version with a wheel",
         )
+        error.package = name
+        raise error
 
 
 def unpack(sdist: Path, folder: Path) -> Path:

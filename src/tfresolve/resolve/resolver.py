@@ -1,6 +1,6 @@
 """Resolve a request into locks that have passed the audit."""
 
-from tfresolve.errors import Error, InputError
+from tfresolve.errors import Error, InputError, NoSolution
 from tfresolve.knowledge import frameworks
 from tfresolve.lock import audit
 from tfresolve.lock.model import Lock
@@ -25,15 +25,32 @@ def resolve(request: Request, sources: Sources, previous: PreviousLocks) -> list
 
     The locks share one release of the framework and one Python.
     """
+    result = solve(request, sources, previous)
+    if isinstance(result, Failure):
+        raise refuse(result)
+    return locks_of(result)
+
+
+def solve(request: Request, sources: Sources, previous: PreviousLocks) -> Choice | Failure:
+    """Search with each fallback in turn, for a caller that may change the request and try again."""
     _prefetch(request, sources)
     _check_upload_times(request, sources)
     request = adapt.fit_to_channels(adapt.pin_direct_urls(request, sources, previous), sources)
     result = search(Context.start(request, sources, previous))
     for fallback in FALLBACKS:
         result = result if isinstance(result, Choice) else fallback(result)
-    if isinstance(result, Failure):
-        raise refusal(result, suggest(result), can_relax=not request.relax and any(pins_in(result)))
-    return [_audited(previous.reconcile(assemble(result, one))) for one in result.solutions]
+    return result
+
+
+def locks_of(choice: Choice) -> list[Lock]:
+    previous = choice.context.previous
+    return [_audited(previous.reconcile(assemble(choice, one))) for one in choice.solutions]
+
+
+def refuse(failure: Failure) -> NoSolution:
+    """Return the error for a failure, with a hint that has been checked."""
+    can_relax = not failure.context.request.relax and any(pins_in(failure))
+    return refusal(failure, suggest(failure), can_relax)
 
 
 def _audited(lock: Lock) -> Lock:

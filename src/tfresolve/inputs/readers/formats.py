@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tfresolve.errors import InputError
 from tfresolve.inputs.config import LockConfig, has_table
-from tfresolve.inputs.files import InputFile
-from tfresolve.inputs.parsed import Build, ParsedInputs, conda_spec
+from tfresolve.inputs.files import REQUEST_FILE, InputFile
+from tfresolve.inputs.parsed import Build, ParsedInputs, conda_spec, pip_spec
 from tfresolve.inputs.readers import conda_list, project_files, requirements_txt
 from tfresolve.inputs.readers.requirements_txt import LineReader
 from tfresolve.knowledge import frameworks
@@ -45,8 +45,9 @@ FORMATS: list[tuple[Callable[[str], object], Callable[[InputFile, ParsedInputs],
 
 
 def default_file(root: Path) -> InputFile | None:
-    if has_table(pyproject := InputFile(root, Path("pyproject.toml"))):
-        return pyproject
+    for name in (REQUEST_FILE, "pyproject.toml"):
+        if has_table(file := InputFile(root, Path(name))):
+            return file
     files = (InputFile(root, Path(name)) for name in DEFAULT_FILES)
     return next((file for file in files if file.location.is_file() and _is_an_input(file)), None)
 
@@ -57,7 +58,9 @@ def read(
     """Return all that a configuration's files and typed specs say, as they say it."""
     parsed = ParsedInputs(config.root, build, environ)
     for file in config.files:
-        read_file(file, parsed)
+        if not file.is_request_file:  # The configuration has all that it says.
+            read_file(file, parsed)
+    parsed.constraints += [pip_spec(spec.text, spec.origin) for spec in config.constraints]
     LineReader(parsed, ()).lines((spec.text, spec.origin) for spec in config.options.pip)
     parsed.conda += [conda_spec(spec.text, spec.origin) for spec in config.options.conda]
     return parsed

@@ -1,0 +1,1 @@
+"""Work out what a repository needs from the evidence in it, and how to mend what then fails."""
