@@ -70,11 +70,13 @@ def _plan_for(gathered: Gathered, project: Path, output: Path) -> Plan:
     return Plan(anchored(gathered, project, output), name, folders, project)
 
 
-def carry_out(session: Session, plans: Sequence[Plan]) -> list[Locked]:
-    """Resolve each plan whose locks aren't up to date, and then write all files together."""
+def carry_out(
+    session: Session, plans: Sequence[Plan], also: Mapping[Path, str] | None = None
+) -> list[Locked]:
+    """Resolve each plan whose locks aren't up to date. Then write all files and `also` together."""
     session.note_network()
     results: list[Locked] = []
-    texts: dict[Path, str] = {}
+    texts = {} if session.dry_run else dict(also or {})
     for plan in plans:
         settings = plan.settings(session)
         for locked in _locks(session, plan, settings):
