@@ -149,6 +149,8 @@ class SourceFile:
     """It is in a copy of a library, and was read only because other code imports it."""
     has_syntax_error: bool = False
     """No Python can compile it. For a notebook, that holds for one cell at least."""
+    environment: tuple[tuple[str, str], ...] = ()
+    """The environment variables that it sets to literal text, in the order of the file."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ Status = Literal[
     "resolved",
     "no-module",  # The top module is absent.
     "no-name",  # A submodule or an attribute is absent.
+    "no-local-module",  # The code imports a module of its own, and no file holds it.
     "bad-call",
     "import-error",  # The library itself fails as it is imported.
     "crashed",
