@@ -5,15 +5,19 @@ them as `input.says`, and `check` compares them.
 """
 
 import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from tfresolve.errors import InputError
 from tfresolve.inputs.config import LockConfig
-from tfresolve.inputs.files import relative
+from tfresolve.inputs.files import InputFile, relative
 from tfresolve.inputs.parsed import ParsedInputs
+from tfresolve.inputs.readers import formats
+from tfresolve.model.request import Options
 from tfresolve.model.specs import CondaSpec, PipSpec, Spec, Strength
 from tfresolve.model.urls import without_secrets
 from tfresolve.model.versions import format_specifier
@@ -47,6 +51,20 @@ def statements(config: LockConfig, parsed: ParsedInputs) -> dict[str, str]:
     variables = dict(entry.split("=", 1) for entry in parsed.variables)
     others = [f"variable {name}={value}" for name, value in variables.items()]
     return found | dict.fromkeys([*others, *_options(config, parsed)], "")
+
+
+def of_file(file: InputFile) -> str:
+    """Return a short checksum of what a requirement file says, with the files that it includes.
+
+    For a file that can't be parsed, it is the checksum of the text.
+    """
+    parsed = ParsedInputs(file.root)
+    try:
+        formats.read_file(file, parsed)
+        says = "\n".join(sorted(statements(LockConfig(file.root, Options(), Options()), parsed)))
+    except InputError:
+        says = file.text
+    return f"{zlib.crc32(says.encode(errors='replace')):08x}"
 
 
 def of_code(inferred: Iterable[Spec]) -> list[str]:
