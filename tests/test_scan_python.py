@@ -314,3 +314,26 @@ def test_the_table_of_names_agrees_with_this_python():
     table = known.python_names("stdlib")
     table = table | {f"builtins.{n}": python for n, python in known.python_names("builtin").items()}
     assert [name for name, python in table.items() if exists(name) != (version in python)] == []
+
+
+def test_variables_that_are_set_to_literal_text_are_recorded(read):
+    file = read("""
+        import os
+        from os import environ
+        os.environ["A"] = "1"
+        environ.setdefault("B", "2")
+        os.environ.update({"C": "3", key: "x"}, D="4")
+        os.environ["COMPUTED"] = str(5)
+        os.environ[name] = settings["E"] = "6"
+    """)
+    assert file.environment == (("A", "1"), ("B", "2"), ("C", "3"), ("D", "4"))
+
+
+def test_a_variable_that_is_set_after_the_import_that_reads_it_is_left_out(read):
+    file = read("""
+        import os, keras.layers
+        os.environ["KERAS_BACKEND"] = "theano"
+        os.environ["SM_FRAMEWORK"] = "tf.keras"
+        import segmentation_models
+    """)
+    assert file.environment == (("SM_FRAMEWORK", "tf.keras"),)

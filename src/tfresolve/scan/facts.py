@@ -150,7 +150,10 @@ class SourceFile:
     has_syntax_error: bool = False
     """No Python can compile it. For a notebook, that holds for one cell at least."""
     environment: tuple[tuple[str, str], ...] = ()
-    """The environment variables that it sets to literal text, in the order of the file."""
+    """The environment variables that it sets to literal text, in the order of the file.
+
+    One that is set after the import that reads it has no effect, and is left out.
+    """
 
 
 @dataclass(frozen=True, slots=True)

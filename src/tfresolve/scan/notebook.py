@@ -97,6 +97,8 @@ def _as_python(magic: str) -> str:
     name, _, rest = magic.partition(" ")
     if name in ("time", "timeit") and re.match(r"\s*\w", rest):
         return rest.strip()
+    if name in ("env", "set_env") and (setting := re.fullmatch(r"\s*(\w+)[= ]\s*(\S+)\s*", rest)):
+        return f"__import__('os').environ[{setting[1]!r}] = {setting[2]!r}"
     return _MAGICS.get(name, "pass")
 
 

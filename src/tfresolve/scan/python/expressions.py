@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from tfresolve.scan.facts import Call, Location
 from tfresolve.scan.python import guards
-from tfresolve.scan.python.module import Reference, Target
+from tfresolve.scan.python.module import DottedName, Reference, VariableSetting
 from tfresolve.scan.python.parsing import children, line_of, string_value, text_of
 from tfresolve.scan.python.scopes import Binding, Branch, Scope, targets_of
 from tfresolve.scan.python.sys_path import folders_meant
@@ -19,7 +19,7 @@ _IMPORTERS = {("importlib", "import_module"), ("__import__",)}
 _MODULE_NAME = re.compile(r"\.*[A-Za-z_]\w*(\.\w+)*")
 
 
-class Context(NamedTuple):
+class Position(NamedTuple):
     """Where in a file the walk is."""
 
     scope: Scope
@@ -30,10 +30,10 @@ class Context(NamedTuple):
     in_function: bool = False
     in_main_guard: bool = False
 
-    def guarded(self, is_guarded: bool = True) -> "Context":
+    def guarded(self, is_guarded: bool = True) -> "Position":
         return self._replace(optional_imports=True, optional_names=True) if is_guarded else self
 
-    def arm(self, statement: Node, number: int) -> "Context":
+    def arm(self, statement: Node, number: int) -> "Position":
         return self._replace(branch=(*self.branch, (statement.id, number)))
 
 
@@ -41,15 +41,16 @@ class ExpressionWalker:
     def __init__(self, path: str) -> None:
         self.path = path
         self.references: list[Reference] = []
-        self.assigned: list[Target] = []
+        self.assigned: list[DottedName] = []
         self.methods: dict[str, Reference | None] = {}
         self.sys_path: list[str] = []
+        self.variables: list[VariableSetting] = []
         self.outer_names: list[tuple[int, Scope, str]] = []
         """Each reference whose name its own scope had not bound yet, by its index."""
-        self.bodies: deque[tuple[Node, Context]] = deque()
+        self.bodies: deque[tuple[Node, Position]] = deque()
         """The functions to walk once the scope around them is complete."""
         self._tests_seen = 0
-        self.handlers: dict[str, Callable[[Node, Context], object]] = {
+        self.handlers: dict[str, Callable[[Node, Position], object]] = {
             "identifier": self.use,
             "attribute": self.use,
             "call": self._call,
@@ -65,7 +66,7 @@ class ExpressionWalker:
             "generator_expression": self._comprehension,
         }
 
-    def walk(self, node: Node | None, at: Context) -> None:
+    def walk(self, node: Node | None, at: Position) -> None:
         """Visit `node`, with a stack, since a long sum is deeper than Python's recursion limit."""
         pending = [node] if node else []
         while pending:
@@ -75,13 +76,13 @@ class ExpressionWalker:
             elif kind not in _LITERALS:
                 pending += node.named_children[::-1]
 
-    def walk_test(self, node: Node | None, at: Context) -> bool:
+    def walk_test(self, node: Node | None, at: Position) -> bool:
         """Visit `node`, and return whether its value depends on the environment."""
         before = self._tests_seen
         self.walk(node, at)
         return self._tests_seen > before
 
-    def use(self, node: Node, at: Context, call: Call | None = None) -> tuple[Target, ...]:
+    def use(self, node: Node, at: Position, call: Call | None = None) -> tuple[DottedName, ...]:
         """Record a use of the dotted name `node`, and return what it stands for."""
         start, attributes = _split(node)
         if start.type != "identifier":
@@ -89,7 +90,7 @@ class ExpressionWalker:
             return ()
         name = text_of(start)
         scope = at.scope.find(name)
-        bindings = scope.reaching(name, at.branch) if scope else [Binding((Target((name,)),))]
+        bindings = scope.reaching(name, at.branch) if scope else [Binding((DottedName((name,)),))]
         targets = _best_imports(bindings, scope, name, attributes)
         if any(b.is_guard for b in bindings) or any(map(guards.tells_of_environment, targets)):
             self._tests_seen += 1
@@ -103,9 +104,9 @@ class ExpressionWalker:
 
     def reference(
         self,
-        target: Target,
+        target: DottedName,
         node: Node,
-        at: Context,
+        at: Position,
         *,
         call: Call | None = None,
         is_import: bool = False,
@@ -113,7 +114,7 @@ class ExpressionWalker:
         location = Location(self.path, line_of(node), at.cell)
         return Reference(target, location, is_import, not at.in_function, at.in_main_guard, call)
 
-    def bind(self, node: Node | None, at: Context, binding: Binding | None = None) -> None:
+    def bind(self, node: Node | None, at: Position, binding: Binding | None = None) -> None:
         """Record an assignment to `node`, which may be a name, an attribute or a tuple of them."""
         if node is None:
             return
@@ -128,11 +129,14 @@ class ExpressionWalker:
             self.assigned += (t.extended((text_of(attribute),)) for t in self.use(owner, at))
         elif node.type == "subscript":
             self.walk(node, at)
+            owner, *_, key = node.named_children
+            if text_of(owner).endswith("environ") and binding.value:
+                self._set_variable(key, binding.value, at)
         else:
             for child in node.named_children:
                 self.bind(child, at, Binding(is_guard=binding.is_guard))
 
-    def function(self, node: Node, at: Context) -> None:
+    def function(self, node: Node, at: Position) -> None:
         """Visit a function's signature now, and queue its body."""
         inside = at._replace(scope=Scope("function", at.scope), in_function=True)
         inside = inside.arm(node, 0)
@@ -147,10 +151,10 @@ class ExpressionWalker:
             is_first = b"global " in (body.text or b"")
             (self.bodies.appendleft if is_first else self.bodies.append)((body, inside))
 
-    def annotation(self, node: Node | None, at: Context) -> None:
+    def annotation(self, node: Node | None, at: Position) -> None:
         self.walk(node, at)
 
-    def add_to_sys_path(self, nodes: Iterable[Node], at: Context) -> None:
+    def add_to_sys_path(self, nodes: Iterable[Node], at: Position) -> None:
         def value_of(name: str) -> Node | None:
             return next((binding.value for binding in at.scope.lookup(name, at.branch)), None)
 
@@ -160,7 +164,7 @@ class ExpressionWalker:
             else:
                 self.sys_path += folders_meant(self.path, node, value_of)
 
-    def _call(self, node: Node, at: Context) -> None:
+    def _call(self, node: Node, at: Position) -> None:
         function, *_, argument_list = node.named_children
         is_generator = argument_list.type != "argument_list"
         arguments = [argument_list] if is_generator else children(argument_list)
@@ -168,7 +172,7 @@ class ExpressionWalker:
         if function.type == "attribute" and all(target.is_unbound for target in targets):
             name = text_of(function.named_children[-1])
             if self.methods.get(name) is None:
-                place = self.reference(Target((name,)), function, at)
+                place = self.reference(DottedName((name,)), function, at)
                 self.methods[name] = None if at.optional_names else place
         before = len(self.references)
         self.walk(argument_list, at)
@@ -177,32 +181,49 @@ class ExpressionWalker:
                 self._import_by_name(arguments[0], at)
             elif target.parts[:-1] == ("sys", "path") or target.parts == ("site", "addsitedir"):
                 self.add_to_sys_path(arguments[-1:], at)
+            elif target.parts == ("os", "environ", "setdefault"):
+                self._set_variable(arguments[0], arguments[-1], at)
+            elif target.parts == ("os", "environ", "update"):
+                self._update_variables(arguments, at)
             elif target.parts in (("hasattr",), ("dir",)):
                 self._tests_seen += any(not r.target.is_unbound for r in self.references[before:])
 
-    def _import_by_name(self, argument: Node, at: Context) -> None:
+    def _update_variables(self, arguments: list[Node], at: Position) -> None:
+        for argument in arguments:
+            for entry in children(argument) if argument.type == "dictionary" else [argument]:
+                if entry.type in ("pair", "keyword_argument"):
+                    self._set_variable(entry.named_children[0], entry.named_children[-1], at)
+
+    def _set_variable(self, key: Node, value: Node, at: Position) -> None:
+        is_keyword = key.parent is not None and key.parent.type == "keyword_argument"
+        name, text = text_of(key) if is_keyword else string_value(key), string_value(value)
+        if name and text is not None and key != value:
+            location = Location(self.path, line_of(key), at.cell)
+            self.variables.append(VariableSetting(name, text, location))
+
+    def _import_by_name(self, argument: Node, at: Position) -> None:
         if _MODULE_NAME.fullmatch(name := string_value(argument) or "") and name[0] != ".":
             parts = tuple(name.split("."))
-            target = Target(parts, parts, optional=at.optional_imports)
+            target = DottedName(parts, parts, optional=at.optional_imports)
             self.references.append(self.reference(target, argument, at, is_import=True))
 
-    def _named_expression(self, node: Node, at: Context) -> None:
+    def _named_expression(self, node: Node, at: Position) -> None:
         self.walk(node.child_by_field_name("value"), at)
         while at.scope.kind == "comprehension" and at.scope.parent:
             at = at._replace(scope=at.scope.parent)
         self.bind(node.child_by_field_name("name"), at)
 
-    def _conditional(self, node: Node, at: Context) -> None:
+    def _conditional(self, node: Node, at: Position) -> None:
         first, *rest = children(node)
         at = at.guarded(self.walk_test(rest[0] if rest else None, at))
         for option in (first, *rest[1:]):
             self.walk(option, at)
 
-    def _boolean(self, node: Node, at: Context) -> None:
+    def _boolean(self, node: Node, at: Position) -> None:
         at = at.guarded(self.walk_test(node.child_by_field_name("left"), at))
         self.walk(node.child_by_field_name("right"), at)
 
-    def _comprehension(self, node: Node, at: Context) -> None:
+    def _comprehension(self, node: Node, at: Position) -> None:
         body, *clauses = children(node)
         inside = at._replace(scope=Scope("comprehension", at.scope))
         for clause in clauses:
@@ -226,7 +247,7 @@ def _split(node: Node) -> tuple[Node, tuple[str, ...]]:
 
 def _best_imports(
     bindings: list[Binding], scope: Scope | None, name: str, attributes: tuple[str, ...]
-) -> tuple[Target, ...]:
+) -> tuple[DottedName, ...]:
     """Return the targets of `name.attributes`.
 
     After `import a.b` and `import a.c`, the name `a.b.x` belongs to the first statement.
@@ -255,7 +276,7 @@ def _shape(arguments: list[Node]) -> Call:
     return Call(len(arguments) - len(keywords) - splats, keywords, splats > 0)
 
 
-def _records_outcome(name: str, value: Node | None, at: Context) -> bool:
+def _records_outcome(name: str, value: Node | None, at: Position) -> bool:
     """Return whether an assignment notes how an import went: `HAVE_IT = True`, or `cv2 = None`."""
     if value is None or not at.optional_imports:
         return False

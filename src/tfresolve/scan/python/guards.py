@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from tfresolve.scan.python.module import Target
+from tfresolve.scan.python.module import DottedName
 from tfresolve.scan.python.parsing import children, text_of
 
 _LONGEST_PROBE = 12
@@ -43,7 +43,7 @@ def protection(body: Node, handler: Node) -> Protection:
     )
 
 
-def tells_of_environment(target: Target) -> bool:
+def tells_of_environment(target: DottedName) -> bool:
     """Return whether a test on `target` asks for a version, a platform or a back end."""
     parts = target.parts
     if target.is_unbound:

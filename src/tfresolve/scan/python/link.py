@@ -6,6 +6,7 @@ from posixpath import dirname
 
 from packaging.specifiers import SpecifierSet
 
+from tfresolve.knowledge.variables import import_variables
 from tfresolve.scan import known
 from tfresolve.scan.facts import (
     Alternatives,
@@ -17,7 +18,7 @@ from tfresolve.scan.facts import (
     Usage,
 )
 from tfresolve.scan.python import stdlib
-from tfresolve.scan.python.module import Module, Reference, Target
+from tfresolve.scan.python.module import DottedName, Module, Reference, VariableSetting
 from tfresolve.scan.python.resolve import Origin, Resolver
 
 _BUILTINS = {*dir(builtins), "exit", "quit", "WindowsError", "get_ipython", "display", "In", "Out"}
@@ -32,7 +33,7 @@ class _Linker:
     def __init__(self, module: Module, resolver: Resolver) -> None:
         self._module = module
         self._resolver = resolver
-        self._origins: dict[Target, Origin] = {}
+        self._origins: dict[DottedName, Origin] = {}
         self._assigned = set(resolver.assigned(module.path))
         self._usages: list[Usage] = []
         self._alternatives: list[Alternatives] = []
@@ -65,9 +66,10 @@ class _Linker:
             missing_imports=tuple(dict.fromkeys(self._missing)),
             search_path=tuple(folder or "." for folder in dict.fromkeys(self._search_path)),
             has_syntax_error=module.syntax_error is not None,
+            environment=tuple((v.name, v.value) for v in module.variables if self._is_in_time(v)),
         )
 
-    def _origin(self, target: Target) -> Origin:
+    def _origin(self, target: DottedName) -> Origin:
         if target not in self._origins:
             self._origins[target] = self._resolver.resolve(self._module, target)
         return self._origins[target]
@@ -136,7 +138,17 @@ class _Linker:
                 python, kind, name, at.location, at.at_import_time, backport
             )
 
-    def _is_assigned(self, target: Target) -> bool:
+    def _is_in_time(self, setting: VariableSetting) -> bool:
+        """Return whether a variable is set before the file loads a module that reads it."""
+        readers = tuple(f"{module}." for module in import_variables().get(setting.name, ()))
+        place = (setting.location.cell, setting.location.line)
+        return not readers or not any(
+            usage.at_import_time and (usage.location.cell, usage.location.line) < place
+            for usage in self._usages
+            if f"{usage.name}.".startswith(readers)
+        )
+
+    def _is_assigned(self, target: DottedName) -> bool:
         return any(target.parts[: end + 1] in self._assigned for end in range(len(target.parts)))
 
     def _fallbacks(self) -> Iterator[Alternatives]:
@@ -155,7 +167,7 @@ class _Linker:
                 yield Alternatives("fallback", options)
 
 
-def _usage(reference: Reference, target: Target) -> Usage:
+def _usage(reference: Reference, target: DottedName) -> Usage:
     return Usage(
         name=".".join(target.parts),
         location=reference.location,

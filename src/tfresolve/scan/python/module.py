@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tfresolve.scan.facts import Call, Location, PythonClue
 
 
-class Target(NamedTuple):
+class DottedName(NamedTuple):
     """A dotted name that starts at an import, or at a name that the file never binds."""
 
     parts: tuple[str, ...]
@@ -21,14 +21,16 @@ class Target(NamedTuple):
     def is_unbound(self) -> bool:
         return not self.module and not self.level
 
-    def extended(self, attributes: tuple[str, ...], optional: bool = False) -> "Target":
-        return Target(self.parts + attributes, self.module, self.level, self.optional or optional)
+    def extended(self, attributes: tuple[str, ...], optional: bool = False) -> "DottedName":
+        return DottedName(
+            self.parts + attributes, self.module, self.level, self.optional or optional
+        )
 
 
 class Reference(NamedTuple):
     """A place where the code imports or uses a target."""
 
-    target: Target
+    target: DottedName
     location: Location
     is_import: bool
     at_import_time: bool
@@ -36,23 +38,32 @@ class Reference(NamedTuple):
     call: Call | None = None
 
 
+class VariableSetting(NamedTuple):
+    """A place where the code sets an environment variable to literal text."""
+
+    name: str
+    value: str
+    location: Location
+
+
 @dataclass(frozen=True)
 class Module:
     path: str
     references: tuple[Reference, ...]
-    names: Mapping[str, tuple[Target, ...]]
+    names: Mapping[str, tuple[DottedName, ...]]
     """Every global name, with the imports that it may stand for."""
-    stars: tuple[Target, ...]
+    stars: tuple[DottedName, ...]
     exports: frozenset[str] | None
     """`__all__`, where it is a plain list."""
     fallbacks: tuple[tuple[tuple[Reference, ...], ...], ...]
     """For each `try` that falls back on other imports, the imports of each branch."""
-    assigned: tuple[Target, ...]
+    assigned: tuple[DottedName, ...]
     """The attributes that it sets on what it imports."""
     methods: Mapping[str, Reference | None]
     """The methods that it calls on other objects, each with its first unguarded call."""
     sys_path: tuple[str, ...]
     """The folders that it adds to `sys.path`."""
+    variables: tuple[VariableSetting, ...]
     clues: tuple[PythonClue, ...]
     has_main_guard: bool
     has_hidden_names: bool

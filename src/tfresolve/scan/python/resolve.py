@@ -6,7 +6,7 @@ from posixpath import dirname
 from tfresolve.scan.listing import parents
 from tfresolve.scan.python.index import Entry, ModuleIndex
 from tfresolve.scan.python.locate import Locator
-from tfresolve.scan.python.module import Module, Target
+from tfresolve.scan.python.module import DottedName, Module
 
 _MOST_STEPS = 64  # Modules can import a name from each other in a circle.
 
@@ -15,9 +15,9 @@ _MOST_STEPS = 64  # Modules can import a name from each other in a circle.
 class Origin:
     """Where a name leads."""
 
-    external: list[Target] = field(default_factory=list)
+    external: list[DottedName] = field(default_factory=list)
     """The names outside the repository that it stands for."""
-    candidates: list[Target] = field(default_factory=list)
+    candidates: list[DottedName] = field(default_factory=list)
     """Its readings in each outside module that is imported with `*`."""
     entries: list[Entry] = field(default_factory=list)
     """The own modules that importing it loads, outermost first."""
@@ -32,7 +32,7 @@ class Stars:
 
     own: tuple[tuple[Module, bool], ...]
     """The last import first, each with whether the import is optional."""
-    external: tuple[Target, ...]
+    external: tuple[DottedName, ...]
     is_complete: bool
     """Every own module among them could be read."""
 
@@ -45,7 +45,7 @@ class Resolver:
         self._assigned: dict[str, set[tuple[str, ...]]] = {}
         self._steps = 0
 
-    def resolve(self, module: Module, target: Target) -> Origin:
+    def resolve(self, module: Module, target: DottedName) -> Origin:
         self._steps = _MOST_STEPS
         return self._resolve(module, target)
 
@@ -61,7 +61,7 @@ class Resolver:
             self._assigned[path] = {t.parts for origin in origins for t in origin.external}
         return self._assigned.get(path, set())
 
-    def _resolve(self, module: Module, target: Target) -> Origin:
+    def _resolve(self, module: Module, target: DottedName) -> Origin:
         self._steps -= 1
         if self._steps < 0:
             return Origin()
@@ -81,12 +81,12 @@ class Resolver:
             return Origin(entries=entries, is_missing=entries[-1].is_namespace)
         if is_statement_unmet:
             return Origin(entries=entries, is_missing=not owner.has_hidden_names)
-        found = self._global(owner, Target(rest, optional=target.optional))
+        found = self._global(owner, DottedName(rest, optional=target.optional))
         may_exist = found.candidates or owner.has_hidden_names or rest[0].startswith("__")
         is_missing = found.is_undefined and not may_exist
         return Origin(found.external, found.candidates, entries, is_missing)
 
-    def _descend(self, module: Module, target: Target) -> tuple[list[Entry], tuple[str, ...]]:
+    def _descend(self, module: Module, target: DottedName) -> tuple[list[Entry], tuple[str, ...]]:
         """Return the own modules along a dotted name, and the parts that are left."""
         if target.level:
             folders = list(parents(module.path))[target.level - 1 :]
@@ -100,7 +100,7 @@ class Resolver:
                 rest = rest[1:]
         return entries, rest
 
-    def _global(self, module: Module, name: Target) -> Origin:
+    def _global(self, module: Module, name: DottedName) -> Origin:
         """Return the origin of a dotted name that starts at one of a module's global names."""
         if name.parts[0] not in module.names:
             return self._through_stars(module, name)
@@ -111,7 +111,7 @@ class Resolver:
             origin.candidates += found.candidates
         return origin
 
-    def _through_stars(self, module: Module, name: Target) -> Origin:
+    def _through_stars(self, module: Module, name: DottedName) -> Origin:
         stars, first = self.stars(module), name.parts[0]
         for owner, optional in stars.own:
             if first in owner.names and (owner.exports is None or first in owner.exports):
@@ -129,7 +129,7 @@ class Resolver:
 
     def _collect_stars(self, module: Module) -> Stars:
         own: dict[str, tuple[Module, bool]] = {}
-        external: dict[tuple[str, ...], Target] = {}
+        external: dict[tuple[str, ...], DottedName] = {}
         is_complete = True
         pending = [(module, star) for star in module.stars]
         while pending:

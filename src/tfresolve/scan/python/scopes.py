@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
-from tfresolve.scan.python.module import Target
+from tfresolve.scan.python.module import DottedName
 
 Branch = tuple[tuple[int, int], ...]
 """The statements around a place that may not run it, each with the number of the arm taken."""
@@ -16,7 +16,7 @@ _MOST_BINDINGS = 16  # Generated code can assign one name in thousands of branch
 class Binding(NamedTuple):
     """One assignment to a name."""
 
-    targets: tuple[Target, ...] = ()
+    targets: tuple[DottedName, ...] = ()
     """What it stands for, if it is an import or an alias."""
     branch: Branch = ()
     value: Node | None = None
@@ -60,7 +60,7 @@ class Scope:
         return scope.reaching(name, branch) if scope else []
 
 
-def targets_of(bindings: list[Binding]) -> tuple[Target, ...]:
+def targets_of(bindings: list[Binding]) -> tuple[DottedName, ...]:
     """Return what a name stands for. Where it has several meanings, none of them is certain."""
     if len(bindings) == 1:
         return bindings[0].targets

@@ -7,8 +7,8 @@ from tree_sitter import Node
 
 from tfresolve.scan.facts import Location, PythonClue
 from tfresolve.scan.python import guards
-from tfresolve.scan.python.expressions import Context, ExpressionWalker
-from tfresolve.scan.python.module import Module, Reference, Target
+from tfresolve.scan.python.expressions import ExpressionWalker, Position
+from tfresolve.scan.python.module import DottedName, Module, Reference
 from tfresolve.scan.python.parsing import (
     Code,
     children,
@@ -33,7 +33,7 @@ def read_module(path: str, pieces: Sequence[Code]) -> Module:
     futures = {feature for code in pieces for feature in future_features(code.text)}
     walker = _StatementWalker(path, lazy_annotations="annotations" in futures)
     for code in pieces:
-        walker.walk(code.tree, Context(walker.globals, code.cell))
+        walker.walk(code.tree, Position(walker.globals, code.cell))
     while walker.bodies:
         walker.walk(*walker.bodies.popleft())
     walker.handlers.clear()  # They refer to the walker, which would keep the trees in memory.
@@ -56,6 +56,7 @@ def read_module(path: str, pieces: Sequence[Code]) -> Module:
         assigned=tuple(walker.assigned),
         methods=walker.methods,
         sys_path=tuple(dict.fromkeys(walker.sys_path)),
+        variables=tuple(walker.variables),
         clues=tuple(clues.values()),
         has_main_guard=walker.has_main_guard,
         has_hidden_names=bool(error)
@@ -69,7 +70,7 @@ class _StatementWalker(ExpressionWalker):
     def __init__(self, path: str, *, lazy_annotations: bool) -> None:
         super().__init__(path)
         self.globals = Scope("module")
-        self.stars: list[Target] = []
+        self.stars: list[DottedName] = []
         self.fallbacks: list[_Options] = []
         self.has_main_guard = False
         self._lazy_annotations = lazy_annotations
@@ -102,26 +103,28 @@ class _StatementWalker(ExpressionWalker):
         kept = (r for index, r in enumerate(self.references) if index not in shadowed)
         return tuple(sorted(kept, key=lambda r: (r.location.cell, r.location.line)))
 
-    def annotation(self, node: Node | None, at: Context) -> None:
+    def annotation(self, node: Node | None, at: Position) -> None:
         self.walk(node, at.guarded(self._lazy_annotations))
 
-    def _block(self, node: Node, at: Context) -> None:
+    def _block(self, node: Node, at: Position) -> None:
         for statement in node.named_children:
             self.walk(statement, at)
             at = at.guarded(statement.id in self._guards_that_return)
 
-    def _import(self, node: Node, at: Context) -> None:
+    def _import(self, node: Node, at: Position) -> None:
         for item in node.children_by_field_name("name"):
             module, alias = _name_and_alias(item)
-            target = Target(module, module, optional=at.optional_imports)
+            target = DottedName(module, module, optional=at.optional_imports)
             self.references.append(self.reference(target, item, at, is_import=True))
             bound = target if alias else target._replace(parts=module[:1])
             at.scope.bind(alias or module[0], Binding((bound,), at.branch))
 
-    def _import_from(self, node: Node, at: Context) -> None:
+    def _import_from(self, node: Node, at: Position) -> None:
         source = "".join(text_of(node.child_by_field_name("module_name")).split())
         module = tuple(re.findall(r"\w+", source))
-        origin = Target(module, module, len(source) - len(source.lstrip(".")), at.optional_imports)
+        origin = DottedName(
+            module, module, len(source) - len(source.lstrip(".")), at.optional_imports
+        )
         if any(child.type == "wildcard_import" for child in node.named_children):
             self.stars.append(origin)
             self.references.append(self.reference(origin, node, at, is_import=True))
@@ -131,7 +134,7 @@ class _StatementWalker(ExpressionWalker):
             self.references.append(self.reference(target, item, at, is_import=True))
             at.scope.bind(alias or name[0], Binding((target,), at.branch))
 
-    def _assignment(self, node: Node, at: Context) -> None:
+    def _assignment(self, node: Node, at: Position) -> None:
         self.annotation(node.child_by_field_name("type"), at.guarded(at.in_function))
         sides = [node.child_by_field_name("left")]
         value = node.child_by_field_name("right")
@@ -147,7 +150,7 @@ class _StatementWalker(ExpressionWalker):
         for side in sides:
             self.bind(side, at, Binding(targets, value=value, is_guard=is_guard))
 
-    def _augmented_assignment(self, node: Node, at: Context) -> None:
+    def _augmented_assignment(self, node: Node, at: Position) -> None:
         left, *_, right = node.named_children
         self.walk(left, at)
         self.walk(right, at)
@@ -156,25 +159,25 @@ class _StatementWalker(ExpressionWalker):
         elif left.type == "identifier":
             self.bind(left, at)
 
-    def _function_definition(self, node: Node, at: Context) -> None:
+    def _function_definition(self, node: Node, at: Position) -> None:
         self.function(node, at)
         name = node.child_by_field_name("name")
-        is_guard = guards.tells_of_environment(Target((text_of(name),)))
+        is_guard = guards.tells_of_environment(DottedName((text_of(name),)))
         self.bind(name, at, Binding(is_guard=is_guard))
 
-    def _class_definition(self, node: Node, at: Context) -> None:
+    def _class_definition(self, node: Node, at: Position) -> None:
         self.walk(node.child_by_field_name("superclasses"), at)
         self.walk(node.child_by_field_name("body"), at._replace(scope=Scope("class", at.scope)))
         self.bind(node.child_by_field_name("name"), at)
 
-    def _declaration(self, node: Node, at: Context) -> None:
+    def _declaration(self, node: Node, at: Position) -> None:
         for name in map(text_of, children(node)):
             outer = (
                 at.scope.parent and node.type == "nonlocal_statement" and at.scope.parent.find(name)
             )
             at.scope.declared[name] = outer or self.globals
 
-    def _if(self, node: Node, at: Context) -> None:
+    def _if(self, node: Node, at: Position) -> None:
         is_guarded = False
         for number, clause in enumerate([node, *node.children_by_field_name("alternative")]):
             condition = clause.child_by_field_name("condition")
@@ -189,13 +192,13 @@ class _StatementWalker(ExpressionWalker):
             if is_guarded and guards.ends_in_return(block):
                 self._guards_that_return.add(node.id)
 
-    def _for(self, node: Node, at: Context) -> None:
+    def _for(self, node: Node, at: Position) -> None:
         self.walk(node.child_by_field_name("right"), at)
         self.bind(node.child_by_field_name("left"), at)
         self.walk(node.child_by_field_name("body"), at)
         self.walk(node.child_by_field_name("alternative"), at)
 
-    def _try(self, node: Node, at: Context) -> None:
+    def _try(self, node: Node, at: Position) -> None:
         body, *clauses = children(node)
         handlers = {c: guards.protection(body, c) for c in clauses if c.type == "except_clause"}
         tried = at.arm(node, 0)._replace(
@@ -216,7 +219,7 @@ class _StatementWalker(ExpressionWalker):
         if len(options) > 1 and all(options) and not at.optional_imports:
             self.fallbacks.append(tuple(options))
 
-    def _handler(self, clause: Node, at: Context) -> _Options:
+    def _handler(self, clause: Node, at: Position) -> _Options:
         """Walk an `except` clause, and return the groups of imports that it falls back on."""
         *caught, block = children(clause)
         for exception in caught[:1]:
@@ -227,12 +230,12 @@ class _StatementWalker(ExpressionWalker):
         nested = (self._options[s.id] for s in children(block) if s.id in self._options)
         return next(nested, (imports,))
 
-    def _imports_in(self, block: Node, at: Context) -> tuple[Reference, ...]:
+    def _imports_in(self, block: Node, at: Position) -> tuple[Reference, ...]:
         before = len(self.references)
         self.walk(block, at)
         return tuple(reference for reference in self.references[before:] if reference.is_import)
 
-    def _case(self, node: Node, at: Context) -> None:
+    def _case(self, node: Node, at: Position) -> None:
         at = at.arm(node, 0)
         for child in children(node):
             if child.type != "case_pattern":
