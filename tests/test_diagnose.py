@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from packaging.requirements import Requirement
 
@@ -203,13 +201,6 @@ def test_only_the_error_that_ended_the_program_decides_whether_versions_can_help
     unknown = traceback("x[key]", "KeyError: 'key'")
     assert fault_in([warning, *no_data]) == "data"
     assert fault_in([warning, *no_data, *unknown]) == "packages"
-
-
-def test_a_finding_can_be_written_as_json():
-    (finding,) = diagnose(["TypeError: Descriptors cannot not be created directly."])
-    written = json.loads(json.dumps(finding.to_json()))
-    assert written["repairs"][0]["requirement"] == "protobuf<3.21"
-    assert written["harmless"] is False
 
 
 @pytest.mark.parametrize(

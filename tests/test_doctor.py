@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tfresolve.knowledge.messages import diagnose, known_messages
+from tfresolve.knowledge.messages import known_messages
+from tfresolve.verify.diagnose import diagnose
 
 LOG = """\
 2021-01-01 W dso_loader.cc:60] Could not load dynamic library 'libcusolver.so.10'; dlerror: x
@@ -54,3 +55,11 @@ def test_a_log_with_nothing_known_says_so(user):
     Path("log").write_text("Epoch 1/10\n")
     assert "No message there" in user("doctor", "--log", "log").out
     assert "can't read absent" in user("doctor", "--log", "absent", code=2).err
+
+
+def test_a_log_is_answered_with_the_releases_that_have_a_name(user):
+    Path("log").write_text("AttributeError: module 'numpy' has no attribute 'asscalar'\n")
+    (finding,) = user("doctor", "--log", "log", "--json").json["findings"]
+    assert list(finding) == ["line", "cause", "fix", "harmless", "repairs"]
+    assert "<1.23" in finding["repairs"][0]["requirement"]
+    assert finding["repairs"][0]["adds"] is False

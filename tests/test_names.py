@@ -264,3 +264,29 @@ def test_files_and_cells_that_do_not_compile_are_listed(check):
 def test_a_python_that_is_gone_is_an_error_with_a_hint(check, tmp_path):
     with pytest.raises(InstallError, match="tfresolve install"):
         check("import os\n", python=tmp_path / "python")
+
+
+KERAS = {"keras.py": "import os\nassert os.environ.get('KERAS_BACKEND') == 'jax'\nModel = 1"}
+
+
+def test_a_variable_that_decides_an_import_holds_for_the_program_that_sets_it(check):
+    code = {
+        "settings.py": "import os\nos.environ['KERAS_BACKEND'] = 'jax'",
+        "train.py": "import settings, keras, model",
+        "model.py": "from keras import Model",
+        "forgetful.py": "import keras",
+    }
+    (failed,) = (result for result in check(code, KERAS) if result.status != "resolved")
+    assert [location.path for location in failed.locations] == ["forgetful.py"]
+
+
+def test_a_notebook_sets_a_variable_with_a_magic(check):
+    cells = [{"cell_type": "code", "source": "%env KERAS_BACKEND=jax\nimport keras"}]
+    results = check({"demo.ipynb": json.dumps({"cells": cells})}, KERAS)
+    assert {result.name: result.status for result in results}["keras"] == "resolved"
+
+
+def test_no_other_variable_of_the_code_is_set(check):
+    library = {"lib.py": "import os\nos.environ['PLUGIN']"}
+    code = "import os\nos.environ['PLUGIN'] = 'mine'\nimport lib"
+    assert failures(check(code, library)) == {"lib": "import-error"}

@@ -39,6 +39,7 @@ def verify(
     *locks: Reference,
     prefix: Reference | None = None,
     allow_no_gpu: bool = False,
+    code: bool = False,
     wine: bool = False,
     time_limit: int = TIME_LIMIT,
     find_links: Sequence[Reference] = (),
@@ -46,10 +47,13 @@ def verify(
     progress: Progress = SILENT,
     on_report: Callable[[Report], object] | None = None,
 ) -> list[Report]:
-    """Install locks and prove them. A step that fails is in its report, and raises nothing."""
+    """Install locks and prove them. A step that fails is in its report, and raises nothing.
+
+    `code` also checks the names in the project's code, as is always done for a lock from `revive`.
+    """
     options, reports = VerifyOptions(allow_no_gpu, time_limit), []
     with Session(Path(), network, progress) as session:
-        for report in environments.verify(session, locks, prefix, find_links, options, wine):
+        for report in environments.verify(session, locks, prefix, find_links, options, wine, code):
             reports.append(report)
             if on_report:
                 on_report(report)

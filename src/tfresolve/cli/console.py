@@ -12,7 +12,7 @@ from tfresolve.cli.documents import pick
 from tfresolve.errors import Error
 
 if TYPE_CHECKING:
-    from tfresolve.knowledge.messages import Finding
+    from tfresolve.verify.diagnose import Finding
 
 # Text from files, indexes and packages must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

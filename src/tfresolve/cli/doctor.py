@@ -16,10 +16,10 @@ from tfresolve.doctor.toolkits import SystemToolkit, system_toolkits
 from tfresolve.host import configuration, detect
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge import frameworks
-from tfresolve.knowledge.messages import diagnose
 from tfresolve.model.machine import Computer
 from tfresolve.model.urls import without_secrets
 from tfresolve.parsers import text
+from tfresolve.verify.diagnose import diagnose
 
 LARGEST_LOG = 32 << 20
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tfresolve.api import Locked, Report, Verdict
     from tfresolve.doctor.active import Active
-    from tfresolve.knowledge.messages import Finding
     from tfresolve.model.machine import Computer
+    from tfresolve.verify.diagnose import Finding
 
 Document = dict[str, Any]
 
@@ -50,7 +50,11 @@ def report(result: "Report") -> Document:
 
 
 def finding(found: "Finding") -> Document:
-    return pick(found, "line cause fix harmless")
+    repairs = [
+        pick(repair, "requirement adds because", requirement=str(repair.requirement))
+        for repair in found.repairs
+    ]
+    return pick(found, "line cause fix harmless repairs", repairs=repairs)
 
 
 def computer(found: "Computer") -> Document:

@@ -11,7 +11,7 @@ from tfresolve.files import write_atomically
 from tfresolve.host import detect
 from tfresolve.model.machine import Computer
 from tfresolve.verify import junit
-from tfresolve.verify.report import TIME_LIMIT, Report, is_success
+from tfresolve.verify.report import CODE_STEP, TIME_LIMIT, Report, Step, is_success
 
 _COLOURS = {"passed": "green", "failed": "red", "not run": "yellow"}
 _INDENT = " " * 11
@@ -22,6 +22,7 @@ _INDENT = " " * 11
 @options.prefix
 @options.bundles
 @click.option("--allow-no-gpu", is_flag=True, help="Without a GPU, leave out what needs one.")
+@click.option("--code", is_flag=True, help="Also check the imports and names of your own code.")
 @click.option("--wine", is_flag=True, help="On Linux, run win-64 locks under Wine.")
 @click.option(
     "--time-limit",
@@ -87,10 +88,16 @@ def _show(report: Report) -> None:
     for step in report.steps:
         status, colour = f"  {step.status:<7}", _COLOURS[step.status]
         console.show(f"  {step.name:<9}  {step.detail}", status, colour)
-        if step.status == "failed":
-            for line in step.output[-12:]:
-                console.show(f"{_INDENT}| {line}")
+        for line in _output_shown(step):
+            console.show(f"{_INDENT}| {line}")
         for finding in step.findings:
             console.show_finding(finding, _INDENT)
         if step.hint:
             console.show(f"{_INDENT}hint: {step.hint}")
+
+
+def _output_shown(step: Step) -> tuple[str, ...]:
+    """Return the end of a failed step's log. The `code` step's lines are its result: all count."""
+    if step.name == CODE_STEP:
+        return step.output
+    return step.output[-12:] if step.status == "failed" else ()

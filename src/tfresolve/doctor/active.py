@@ -7,8 +7,8 @@ from packaging.version import InvalidVersion, Version
 
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge.frameworks import Framework
-from tfresolve.knowledge.messages import Finding, diagnose
 from tfresolve.model.machine import Computer
+from tfresolve.verify.diagnose import Finding, diagnose
 from tfresolve.verify.prober import probe
 
 _TIME_LIMIT = 300

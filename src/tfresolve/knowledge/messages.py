@@ -59,14 +59,6 @@ class Meaning:
 
 
 @dataclass(frozen=True)
-class Finding:
-    line: str
-    cause: str
-    fix: str
-    harmless: bool
-
-
-@dataclass(frozen=True)
 class Spelling:
     """A pattern for a module's name in messages, and the public name that it stands for."""
 
@@ -106,16 +98,6 @@ def explain(
         if not message.after or any(re.search(message.after, other) for other in earlier):
             return _fill_in(message, match.groupdict(), package_of)
     return None
-
-
-def diagnose(lines: Iterable[str]) -> list[Finding]:
-    """Return each cause that the rows alone explain, once, and the harmless ones last."""
-    findings: dict[str, Finding] = {}
-    log = plain_lines(lines)
-    for index, line in enumerate(log):
-        if found := explain(line, log[max(0, index - CONTEXT_LINES) : index]):
-            findings.setdefault(found.cause, Finding(line, found.cause, found.fix, not found.fix))
-    return sorted(findings.values(), key=lambda finding: finding.harmless)
 
 
 @cache

@@ -1,8 +1,7 @@
 """Reading a log: what went wrong, and which changes to the request would mend it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from tfresolve.knowledge import messages
 from tfresolve.knowledge.messages import Fault, Meaning
@@ -13,7 +12,13 @@ from tfresolve.verify.tracebacks import LogLine, read_log
 
 
 @dataclass(frozen=True)
-class Finding(messages.Finding):
+class Finding:
+    """A line of a log, and what it means."""
+
+    line: str
+    cause: str
+    fix: str
+    harmless: bool
     repairs: tuple[Repair, ...] = ()
     """Alternatives, the best first. One that the lock already meets is to be passed over."""
     fault: Fault = "packages"
@@ -23,10 +28,6 @@ class Finding(messages.Finding):
     """The installed top module that raised the error, or that asked for the missing name."""
     is_fatal: bool = False
     """It belongs to the log's last traceback, or the log has none."""
-
-    def to_json(self) -> dict[str, Any]:
-        repairs = [asdict(r) | {"requirement": str(r.requirement)} for r in self.repairs]
-        return asdict(self) | {"repairs": repairs}
 
 
 def diagnose(lines: Iterable[str]) -> list[Finding]:

@@ -12,7 +12,8 @@ from tfresolve.scan.facts import Alternatives, Call, Location, Repository, Sourc
 from tfresolve.scan.notebook import read_notebook
 from tfresolve.verify.diagnose import fault_in, missing_name_in
 from tfresolve.verify.name_checker import Answer, Lookup, NameChecker, Source, Status, Task
-from tfresolve.verify.submodules import SubmoduleCheck
+from tfresolve.verify.submodules import SubmoduleCheck, Verdict
+from tfresolve.verify.variables import files_by_variables
 
 
 @dataclass(frozen=True)
@@ -55,21 +56,25 @@ def check_names(
     """Return a result for each name and call that the code needs, and each file that won't compile.
 
     A name has two results if it works in some files only. Optional usages are not tried. A
-    library that hangs costs `time_limit` seconds.
+    library that hangs costs `time_limit` seconds. A variable such as KERAS_BACKEND is set for the
+    files whose code sets it.
     """
-    sources = [_source(file, repository, interpreter) for file in repository.files]
-    lookups = [lookup for file in repository.files for lookup in _lookups(file)]
-    with scratch_folder() as scratch:
-        checker = NameChecker(interpreter, repository.root.resolve(), scratch, time_limit)
-        answers = checker.answer_all([*sources, *lookups])
-        submodules = SubmoduleCheck(checker, repository)
-        verdicts = submodules.apply(
-            [verdict for file in repository.files for verdict in _verdicts(file, answers)]
-        )
+    verdicts: list[Verdict] = []
+    failures: list[tuple[str, Answer]] = []
+    for variables, files in files_by_variables(repository).items():
+        python = replace(interpreter, variables={**interpreter.variables, **dict(variables)})
+        sources = [_source(file, repository, python) for file in files]
+        lookups = [lookup for file in files for lookup in _lookups(file)]
+        with scratch_folder() as scratch:
+            checker = NameChecker(python, repository.root.resolve(), scratch, time_limit)
+            answers = checker.answer_all([*sources, *lookups])
+            verdicts += SubmoduleCheck(checker, repository).apply(
+                [verdict for file in files for verdict in _verdicts(file, answers)]
+            )
+        failures += [(s.name, answers[s]) for s in sources if answers[s].status != "resolved"]
     places: dict[tuple[str, Call | None, Answer], set[Location]] = defaultdict(set)
     for usage, answer in verdicts:
         places[usage.name, usage.call, replace(answer, submodules=())].add(usage.location)
-    failures = [(s.name, answers[s]) for s in sources if answers[s].status != "resolved"]
     results = [_result(*key, locations) for key, locations in places.items()]
     return [
         *(_result(path, None, a, [Location(path, a.line, a.cell)]) for path, a in failures),

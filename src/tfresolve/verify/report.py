@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from tfresolve.knowledge.messages import Finding
+if TYPE_CHECKING:
+    from tfresolve.verify.diagnose import Finding
 
 Status = Literal["passed", "failed", "not run"]
 
 STEPS = ("install", "import", "compute", "libraries", "gpu")
+CODE_STEP = "code"
+"""It follows the others, in the report of a lock that is held to its project's code."""
 TIME_LIMIT = 1800
 """In seconds, for each step. On a GPU newer than itself, CUDA first compiles for many minutes."""
 
@@ -21,7 +24,7 @@ class Step:
     """What was proved, what went wrong, or why it didn't run."""
     output: tuple[str, ...] = ()
     hint: str = ""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple["Finding", ...] = ()
     """What `doctor` reads in the output."""
 
 

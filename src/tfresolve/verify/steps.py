@@ -1,7 +1,8 @@
-"""Runs the five steps of `verify`, skipping those that a machine without a GPU may leave out."""
+"""Runs the steps of `verify`, skipping those that a machine without a GPU may leave out."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
@@ -9,14 +10,22 @@ from tfresolve.errors import InstallError
 from tfresolve.install import contents, prefix
 from tfresolve.install.environment import Environment
 from tfresolve.knowledge import suppliers
-from tfresolve.knowledge.messages import diagnose
 from tfresolve.lock import lockfile
 from tfresolve.lock.model import Cuda, Lock
 from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
 from tfresolve.verify.modules import requested_modules
 from tfresolve.verify.prober import ProbeResult, probe
-from tfresolve.verify.report import STEPS, TIME_LIMIT, Report, Step
+from tfresolve.verify.report import CODE_STEP, STEPS, TIME_LIMIT, Report, Step
+
+
+@dataclass(frozen=True)
+class ProjectCode:
+    """The code that a lock is held to."""
+
+    root: Path
+    paths: tuple[Path, ...] = ()
+    """If there are any, only these and what they import."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +34,16 @@ class VerifyOptions:
     time_limit: int = TIME_LIMIT
     driver_is_broken: bool = False
     """If so, the machine is meant to have a GPU, and no step may be skipped."""
+    code: ProjectCode | None = None
+
+    @property
+    def step_names(self) -> tuple[str, ...]:
+        return (*STEPS, CODE_STEP) if self.code else STEPS
 
 
-def not_run(lock: Lock, reason: str) -> Report:
+def not_run(lock: Lock, reason: str, options: VerifyOptions) -> Report:
     """Return a report in which every step is skipped for this reason."""
-    steps = tuple(Step(name, "not run", reason) for name in STEPS)
+    steps = tuple(Step(name, "not run", reason) for name in options.step_names)
     return Report(lock.name, lock.platform, lockfile.fingerprint(lock), steps)
 
 
@@ -45,7 +59,8 @@ def verify(
     if steps[0].status == "passed":
         steps += StepRunner(lock, environment, progress, options).steps()
     else:
-        steps += [Step(name, "not run", "the install step failed") for name in STEPS[1:]]
+        later = options.step_names[1:]
+        steps += [Step(name, "not run", "the install step failed") for name in later]
     wine = bool(environment.wine)
     return Report(lock.name, lock.platform, lockfile.fingerprint(lock), tuple(steps), wine)
 
@@ -107,6 +122,19 @@ class StepRunner:
         else:
             job = {"device": "GPU", "xla": cuda is not None}
             yield self._after(imported, "gpu", lambda: _as_step("gpu", self._probe("gpu", **job)))
+        if self._options.code:
+            yield self._code(self._options.code, imported)
+
+    def _code(self, code: ProjectCode, imported: Step) -> Step:
+        if imported.status == "not run":
+            return Step(CODE_STEP, "not run", imported.detail)
+        if imported.status == "failed":
+            return Step(CODE_STEP, "not run", "it needs the import")
+        from tfresolve.verify.code_step import check_code  # Its parsers would slow `run` down.
+
+        self._progress.stage(f"verifying {self._lock.label}: {CODE_STEP}")
+        interpreter = self._environment.interpreter
+        return check_code(interpreter, code.root, code.paths, self._options.time_limit)
 
     def _after(self, imported: Step, name: str, run: Callable[[], Step]) -> Step:
         skipped = Step(name, "not run", "it needs the import")
@@ -165,6 +193,8 @@ def _faults(name: str, library: dict[str, str], cuda: Cuda, title: str) -> Itera
 
 def _as_step(name: str, outcome: ProbeResult) -> Step:
     if outcome.failure:
+        from tfresolve.verify.diagnose import diagnose  # Its tables would slow `run` down.
+
         findings = diagnose([*outcome.output, outcome.failure])
         harmful = tuple(finding for finding in findings if not finding.harmless)
         return Step(name, "failed", outcome.failure, outcome.output, findings=harmful)

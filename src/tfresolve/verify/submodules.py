@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tfresolve.scan.facts import Repository, Usage
+from tfresolve.verify.imports import ImportGraph
 from tfresolve.verify.name_checker import Answer, Lookup, NameChecker, is_within
 
 Verdict = tuple[Usage, Answer]
@@ -19,11 +20,7 @@ class SubmoduleCheck:
     def __init__(self, checker: NameChecker, repository: Repository) -> None:
         self._checker = checker
         self._files = {file.path: file for file in repository.files}
-        self._imported = {file.path: file.local_imports for file in repository.files}
-        self._importers: dict[str, list[str]] = defaultdict(list)
-        for file in repository.files:
-            for path in file.local_imports:
-                self._importers[path].append(file.path)
+        self._graph = ImportGraph(repository)
         self._known_imports: dict[tuple[str, bool], Imports] = {}
 
     def apply(self, verdicts: Sequence[Verdict]) -> list[Verdict]:
@@ -57,8 +54,8 @@ class SubmoduleCheck:
         """Return the imports that may have run first. Before a function, its callers' have."""
         path, at_import_time = key = usage.location.path, usage.at_import_time
         if key not in self._known_imports:
-            starts = {path} if at_import_time else _reachable({path}, self._importers)
-            paths = _reachable(starts, self._imported) & self._files.keys()
+            starts = {path} if at_import_time else self._graph.with_importers({path})
+            paths = self._graph.with_imported(starts) & self._files.keys()
             self._known_imports[key] = frozenset(
                 Lookup(other.name, other.module)
                 for file in map(self._files.__getitem__, paths)
@@ -80,12 +77,3 @@ class SubmoduleCheck:
                 if answer.status == "no-name":
                     absent[usage] = replace(answer, is_unimported=True)
         return absent
-
-
-def _reachable(starts: set[str], edges: Mapping[str, Sequence[str]]) -> set[str]:
-    found, queue = set(starts), list(starts)
-    while queue:
-        new = set(edges.get(queue.pop(), ())) - found
-        found |= new
-        queue += new
-    return found

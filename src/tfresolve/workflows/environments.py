@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfresolve.errors import Error, InputError
 from tfresolve.host import detect, folders
+from tfresolve.inputs.files import InputFile
 from tfresolve.install import kernel, prefix
 from tfresolve.install.environment import Environment
 from tfresolve.lock import fit
@@ -101,8 +102,12 @@ def verify(
     bundles: Sequence[Reference],
     options: steps.VerifyOptions,
     under_wine: bool,
+    code: bool = False,
 ) -> Iterator[Report]:
-    """Install and verify each lock, and yield its report. One for another platform isn't run."""
+    """Install and verify each lock, and yield its report. One for another platform isn't run.
+
+    With `code`, each is held to its project's code, as a lock from `revive` always is.
+    """
     computer = detect.this_computer()
     wine_program = wine.find() if under_wine else ""
     platforms = [computer.platform, *([wine.PLATFORM] if under_wine else [])]
@@ -115,14 +120,36 @@ def verify(
     options = replace(options, driver_is_broken=bool(computer.driver_fault))
     for found in every:
         lock, environment = found.lock, environment_of(found, place)
+        options = replace(options, code=_code_of(found, is_asked_for=code))
         if found not in runnable:
             reason = f"it is for {lock.platform}, and this machine is {computer.platform}"
-            yield steps.not_run(lock, reason)
+            yield steps.not_run(lock, reason, options)
             continue
         if lock.platform != computer.platform:
             environment = wine.under_wine(environment, wine_program)
         sources = sources_of(session, found, bundles)
         yield steps.verify(lock, environment, sources, session.progress, options)
+
+
+def _code_of(found: LockOnDisk, is_asked_for: bool) -> steps.ProjectCode | None:
+    """Return the code that a lock is held to, if any."""
+    flags = found.lock.input and found.lock.input.flags
+    if flags and flags.files and not flags.pip:
+        file = InputFile(found.root, Path(flags.files[0]))
+        if file.is_request_file and file.location.is_file() and "revive" in file.as_toml():
+            return steps.ProjectCode(file.location.parent, _revived_paths(file))
+    return steps.ProjectCode(found.root) if is_asked_for else None
+
+
+def _revived_paths(file: InputFile) -> tuple[Path, ...]:
+    table = file.as_toml()["revive"]
+    paths = table.get("paths", []) if isinstance(table, dict) else None
+    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+        raise InputError(
+            f"{file.label}: `paths` under [revive] should be a list of texts",
+            hint='write it as paths = ["train.py"]',
+        )
+    return tuple(map(Path, paths))
 
 
 def _warn_of_shortfalls(session: Session, lock: Lock) -> None:

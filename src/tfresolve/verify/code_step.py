@@ -1,0 +1,69 @@
+"""Runs the `code` step of `verify`, and puts its result in words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfresolve.errors import Error
+from tfresolve.install.interpreter import Interpreter
+from tfresolve.scan.facts import Skipped
+from tfresolve.scan.repository import scan_code
+from tfresolve.verify.code import unresolved
+from tfresolve.verify.diagnose import diagnose
+from tfresolve.verify.names import NameResult
+from tfresolve.verify.report import CODE_STEP, Step
+
+_UNREAD = ("unreadable", "too-large", "limit")
+_MOST_EXPLAINED = 5
+
+
+def check_code(
+    interpreter: Interpreter, root: Path, paths: Sequence[Path], time_limit: int
+) -> Step:
+    """Check the names in `paths` and in what they import, or else in all the code under `root`."""
+    try:
+        repository = scan_code(root, paths)
+        check = unresolved(interpreter, repository, time_limit)
+    except Error as error:
+        return Step(CODE_STEP, "failed", error.message, error.details, error.hint)
+    unread = [_describe_unread(skip) for skip in repository.skipped if skip.kind in _UNREAD]
+    files = sum(not file.is_tooling for file in repository.files)
+    if not files:
+        return Step(CODE_STEP, "not run", "the project has no Python code to read", tuple(unread))
+    detail = f"{check.resolved} of {check.total} names resolve, in {files} file{'s' * (files > 1)}"
+    if not check.failures:
+        return Step(CODE_STEP, "passed", detail, tuple(unread))
+    groups = _by_error(check.failures)
+    first = [group[0] for group in groups[:_MOST_EXPLAINED]]
+    found = {f.cause: f for failure in first for f in diagnose([*failure.output, failure.error])}
+    return Step(
+        CODE_STEP,
+        "failed",
+        detail,
+        (*map(_describe_failures, groups), *unread),
+        "`tfresolve revive` looks for the packages and versions that the code needs"
+        if any(failure.fault == "packages" for failure in check.failures)
+        else "",
+        tuple(finding for finding in found.values() if not finding.harmless),
+    )
+
+
+def _by_error(failures: Sequence[NameResult]) -> list[list[NameResult]]:
+    """Group the failures that have one cause, as all the names in a missing package do."""
+    groups: dict[tuple[str, str], list[NameResult]] = defaultdict(list)
+    for failure in sorted(failures, key=lambda failure: failure.locations):
+        groups[failure.failed_at or failure.name, failure.error].append(failure)
+    return list(groups.values())
+
+
+def _describe_failures(group: Sequence[NameResult]) -> str:
+    first, *others = sorted({location for failure in group for location in failure.locations})
+    place = f"{first} and {len(others)} more" if others else str(first)
+    error = group[0].error.partition("\n")[0]
+    if group[0].status == "syntax-error":
+        return f"{place}: {error}"
+    return f"{place}: {group[0].failed_at or group[0].name}: {error}"
+
+
+def _describe_unread(skipped: Skipped) -> str:
+    return f"{skipped.path} was not checked: {skipped.detail or skipped.kind}"
