@@ -12,6 +12,7 @@ from tfresolve.files import is_plain_name
 from tfresolve.inputs.files import relative
 from tfresolve.inputs.parsed import pip_spec
 from tfresolve.knowledge import gpus
+from tfresolve.lock.folder import DEFAULT_ROOT
 from tfresolve.model.machine import Hardware
 from tfresolve.model.request import CudaFrom, Options
 from tfresolve.model.target import PLATFORMS
@@ -123,8 +124,11 @@ def channel(text: str) -> str:
     return text.rstrip("/")
 
 
-def as_of_date(text: str, files: Sequence[Path]) -> str:
-    """Return the day that the option's value stands for, or the empty string for no value."""
+def as_of_date(text: str, files: Sequence[Path], root: Path | None = None) -> str:
+    """Return the day that the option's value stands for, or the empty string for no value.
+
+    "git" stands for the last commit of the input files, or with none, of the project's folder.
+    """
     if text != "git":
         try:
             return datetime.date.fromisoformat(text).isoformat() if text else ""
@@ -132,6 +136,8 @@ def as_of_date(text: str, files: Sequence[Path]) -> str:
             raise InputError(
                 f"{text!r} isn't a value for --as-of", hint="write it like 2019-05-01, or say git"
             ) from None
+    if root is not None and not files:
+        return _project_date(root)
     dates = [last_commit_date(file) for file in files]
     if not dates or not all(dates):
         raise InputError(
@@ -141,13 +147,27 @@ def as_of_date(text: str, files: Sequence[Path]) -> str:
     return max(dates)
 
 
+def _project_date(root: Path) -> str:
+    # Without the locks, or committing one would move its date and make it stale.
+    if date := _commit_date(root, ".", f":(exclude){DEFAULT_ROOT}"):
+        return date
+    raise InputError(
+        "--as-of git needs a project that is committed to git",
+        hint="give the date itself, such as --as-of 2019-05-01",
+    )
+
+
 def last_commit_date(file: Path) -> str:
     """Return the day of a file's last commit. Empty if git, a repository or a commit is missing."""
+    return _commit_date(file.parent, f":(literal){file.name}")
+
+
+def _commit_date(folder: Path, *pathspecs: str) -> str:
     import subprocess  # Slow to import, and `check` comes this way.
 
-    command = ["git", "--literal-pathspecs", "log", "-1", "--format=%ct", "--", file.name]
+    command = ["git", "log", "-1", "--format=%ct", "--", *pathspecs]
     try:
-        done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=20)
+        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=20)
         moment = datetime.datetime.fromtimestamp(int(done.stdout), datetime.UTC)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return ""
