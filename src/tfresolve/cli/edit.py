@@ -14,7 +14,10 @@ from tfresolve.cli import bars, completion, options, summary
 @options.lock()
 @options.relocking
 def add(specs: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Add packages to a lock's request, and move only what they force."""
+    """Add packages to a lock's request, and move only what they force.
+
+    A request in tfresolve.toml is edited there.
+    """
     if not specs and not given["conda"]:
         raise click.UsageError("Name a package to add.")
     with bars.progress() as progress:
@@ -29,7 +32,10 @@ def add(specs: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @options.lock()
 @options.relocking
 def remove(packages: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Take packages out of a lock's request, with what only they needed."""
+    """Take packages out of a lock's request, with what only they needed.
+
+    A request in tfresolve.toml is edited there.
+    """
     with bars.progress() as progress:
         results = api.remove(*packages, progress=progress, **given)
     summary.show(results, given["dry_run"], as_json)

@@ -24,7 +24,8 @@ def command(specs: list[str], output: Path, dry_run: bool, as_json: bool, **give
     """Resolve a request and write lockfiles/NAME/PLATFORM/.
 
     A SPEC is a pip requirement, such as tensorflow==1.15.5. With no SPEC and no file, the requests
-    in pyproject.toml are made, or else the folder's environment.yml or requirements.txt is read.
+    in tfresolve.toml or pyproject.toml are made, or else the folder's environment.yml or
+    requirements.txt is read.
 
     Every version that is locked there already stays if it still fits; `update` moves them.
     """

@@ -1,5 +1,6 @@
 """Combine the command line with `tfresolve.toml` or `[tool.tfresolve]`, one table for each lock."""
 
+import datetime
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -36,17 +37,31 @@ class LockConfig:
     def files(self) -> list[InputFile]:
         return [InputFile(self.root, Path(name)) for name in self.options.files]
 
+    @property
+    def request_file(self) -> InputFile | None:
+        return request_file_of(self.typed, self.root)
+
 
 class NoSuchLock(InputError):
-    """`pyproject.toml` has tables for locks, and none of that name."""
+    """A file has tables for locks, and none of that name."""
 
 
 def has_table(file: InputFile) -> bool:
     return file.location.is_file() and (file.is_request_file or bool(_TABLE.search(file.text)))
 
 
+def request_file_of(typed: Options, root: Path) -> InputFile | None:
+    """Return the `tfresolve.toml` that these options name, if they name one."""
+    files = (InputFile(root, Path(name)) for name in typed.files)
+    return next((file for file in files if file.is_request_file), None)
+
+
 def configs_of(typed: Options, root: Path) -> list[LockConfig]:
     """Return one for each lock that the first file names, unless the options pick one of them."""
+    if own := request_file_of(typed, root):
+        if own.path != Path(typed.files[0]):
+            raise InputError(f"{own.label} must be the first input file", hint="give its -f first")
+        return configs_in(own, typed)
     if typed.pip or not typed.files or not has_table(file := InputFile(root, Path(typed.files[0]))):
         return [LockConfig(root, typed, typed)]
     return configs_in(file, typed)
@@ -62,10 +77,30 @@ def configs_in(file: InputFile, typed: Options) -> list[LockConfig]:
     return [_merged(typed, table, file) for table in chosen]
 
 
-def config_called(name: str, typed: Options, root: Path) -> LockConfig:
-    """Return the configuration of an existing lock, though more tables may have joined its own."""
-    first, *others = configs_of(typed, root)
-    return configs_of(replace(typed, name=name), root)[0] if others else first
+def config_called(
+    name: str, typed: Options, root: Path, edited: InputFile | None = None
+) -> LockConfig:
+    """Return the configuration of an existing lock, though more tables may have joined its own.
+
+    `edited` is read in place of the file that has the tables.
+    """
+
+    def configs(options: Options) -> list[LockConfig]:
+        return configs_in(edited, options) if edited else configs_of(options, root)
+
+    first, *others = configs(typed)
+    return configs(replace(typed, name=name))[0] if others else first
+
+
+def digests_in(file: InputFile) -> dict[str, str]:
+    """Return `[revive.read]`: the files that a request was made from, with their digests."""
+    match file.as_toml().get("revive", {}):
+        case dict(table) if isinstance(read := table.get("read", {}), dict):
+            return read
+    raise InputError(
+        f"{file.label}: `revive` and `revive.read` should be tables",
+        hint="delete them, and run `tfresolve revive`",
+    )
 
 
 def lock_names(file: InputFile) -> list[str]:
@@ -79,12 +114,16 @@ def _tables(file: InputFile) -> list[dict[str, Any]]:
     if file.is_request_file:
         shared.pop("revive", None)  # How the request came about, which is no part of it.
     locks = shared.pop("locks", {"": {}})
-    if not isinstance(locks, dict) or not all(isinstance(t, dict) for t in locks.values()):
+    entries = list(locks.values()) if isinstance(locks, dict) else []
+    if not entries or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(
             f"{file.label}: `locks` should hold a table for each lock",
-            hint="write [tool.tfresolve.locks.NAME]",
+            hint=f"write [{'' if file.is_request_file else 'tool.tfresolve.'}locks.NAME]",
         )
     tables = [{"name": name, **shared, **table} for name, table in locks.items()]
+    for table in tables:
+        if type(table.get("as-of")) is datetime.date:  # TOML reads a day with no quotes as a date.
+            table["as-of"] = table["as-of"].isoformat()
     for key, value in (entry for table in tables for entry in table.items()):
         if fault := _fault(key, value, "a request" if file.is_request_file else "[tool.tfresolve]"):
             origin = file.origin_of(rf"^\s*{re.escape(key)}\s*=")
@@ -129,7 +168,7 @@ def _merged(typed: Options, table: dict[str, Any], file: InputFile) -> LockConfi
     own_files = [file.beside(name).path.as_posix() for name in table.get("files", ())]
     merged = replace(
         replace(typed, **used),
-        pip=specs("dependencies"),
+        pip=(*specs("dependencies"), *typed.pip),
         conda=(*specs("conda"), *typed.conda),
         files=(*(own_files or typed.files[:1]), *typed.files[1:]),
     )

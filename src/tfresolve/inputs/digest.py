@@ -13,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfresolve.errors import InputError
-from tfresolve.inputs.config import LockConfig
+from tfresolve.inputs.config import LockConfig, digests_in
 from tfresolve.inputs.files import InputFile, relative
 from tfresolve.inputs.parsed import ParsedInputs
 from tfresolve.inputs.readers import formats
@@ -65,6 +65,18 @@ def of_file(file: InputFile) -> str:
     except InputError:
         says = file.text
     return f"{zlib.crc32(says.encode(errors='replace')):08x}"
+
+
+def changed_sources(request_file: InputFile) -> Iterator[InputFile]:
+    """Yield the files that `revive` made a request from, and that have changed or gone since."""
+    for name, then in digests_in(request_file).items():
+        file = request_file.beside(name)
+        try:
+            is_same = file.location.is_file() and of_file(file) == then
+        except InputError:  # It could be read then.
+            is_same = False
+        if not is_same:
+            yield file
 
 
 def of_code(inferred: Iterable[Spec]) -> list[str]:

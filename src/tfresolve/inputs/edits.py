@@ -15,39 +15,50 @@ from tfresolve.model.specs import Spec, Strength
 from tfresolve.model.urls import recordable
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
+    """A spec of a request, with the package that it stands for."""
+
     spec: Spec
     manager: str
     package: str
     """The canonical name."""
     marker: str = ""
 
+    @property
+    def slot(self) -> tuple[str, str]:
+        """What it has in common with an entry that it replaces."""
+        return self.package, self.marker
+
+    @property
+    def has_versions(self) -> bool:
+        return bool(re.search("[<>=@]", self.spec.text.partition(";")[0]))
+
 
 def packages_in(options: Options, lock: Lock) -> set[str]:
     """Return the canonical name of each package that is asked for or overridden."""
     overridden = (canonical(spec.name) for spec in options.override_specs)
-    return {*(entry.package for entry in _entries(options, lock)), *overridden}
+    return {*(entry.package for entry in entries_of(options, lock)), *overridden}
 
 
 def with_added(options: Options, new: Options, lock: Lock) -> Options:
     """Add specs, in place of those for the same packages under the same markers."""
-    added = list(_entries(new, lock))
-    replaced = {(entry.package, entry.marker) for entry in added}
-    kept = [e for e in _entries(options, lock) if (e.package, e.marker) not in replaced]
-    limited = {entry.package for entry in added if re.search("[<>=@]", entry.spec.text)}
+    added = list(entries_of(new, lock))
+    replaced = {entry.slot for entry in added}
+    kept = [e for e in entries_of(options, lock) if e.slot not in replaced]
+    limited = {entry.package for entry in added if entry.has_versions}
     return _with_entries(options, [*kept, *added], limited)
 
 
 def without(options: Options, packages: Collection[str], lock: Lock) -> Options:
-    kept = [entry for entry in _entries(options, lock) if entry.package not in packages]
+    kept = [entry for entry in entries_of(options, lock) if entry.package not in packages]
     return _with_entries(options, kept, packages)
 
 
 def lines_to_add(request: Options, new: Options, lock: Lock) -> Iterator[str]:
     """Say what to change in the request's files for the same effect as `with_added`."""
     written = _from_files(request, lock)
-    for entry in _entries(new, lock):
-        same = [e.spec for e in written if (e.package, e.marker) == (entry.package, entry.marker)]
+    for entry in entries_of(new, lock):
+        same = [e.spec for e in written if e.slot == entry.slot]
         peers = [e.spec for e in written if e.manager == entry.manager]
         text = recordable(entry.spec.text)
         if same and same[0].text == text:
@@ -67,11 +78,11 @@ def lines_to_remove(request: Options, packages: Collection[str], lock: Lock) -> 
     return [f"{spec.origin}: remove {spec.text}" for spec in gone]
 
 
-def _from_files(request: Options, lock: Lock) -> list[_Entry]:
-    return [e for e in _entries(request, lock) if e.spec.strength is Strength.ADAPTABLE]
+def _from_files(request: Options, lock: Lock) -> list[Entry]:
+    return [e for e in entries_of(request, lock) if e.spec.strength is Strength.ADAPTABLE]
 
 
-def _with_entries(options: Options, entries: list[_Entry], freed: Collection[str]) -> Options:
+def _with_entries(options: Options, entries: list[Entry], freed: Collection[str]) -> Options:
     """Return options with just these specs, and without the overrides of the `freed` packages."""
     ordered = sorted(entries, key=lambda entry: entry.spec.text)
     pip, conda = (tuple(e.spec for e in ordered if e.manager == m) for m in ("pip", "conda"))
@@ -79,12 +90,12 @@ def _with_entries(options: Options, entries: list[_Entry], freed: Collection[str
     return replace(options, pip=pip, conda=conda, overrides=overrides)
 
 
-def _entries(options: Options, lock: Lock) -> Iterator[_Entry]:
+def entries_of(options: Options, lock: Lock) -> Iterator[Entry]:
     for spec in options.pip:
         if direct.is_direct(spec.text) or spec.text.startswith("-"):
-            yield _Entry(spec, "pip", canonical(direct.name_in(spec.text, lock.pip)))
+            yield Entry(spec, "pip", canonical(direct.name_in(spec.text, lock.pip)))
         else:
             parsed = pip_spec(without_slips(spec.text))
-            yield _Entry(spec, "pip", canonical(parsed.name), str(parsed.requirement.marker or ""))
+            yield Entry(spec, "pip", canonical(parsed.name), str(parsed.requirement.marker or ""))
     for spec in options.conda:
-        yield _Entry(spec, "conda", canonical(conda_spec(spec.text).name))
+        yield Entry(spec, "conda", canonical(conda_spec(spec.text).name))

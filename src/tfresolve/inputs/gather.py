@@ -5,11 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-
-from packaging.specifiers import SpecifierSet
+from typing import TYPE_CHECKING
 
 from tfresolve.files import is_plain_name
-from tfresolve.inputs import code, digest, values
+from tfresolve.inputs import digest, values
+from tfresolve.inputs.code import ProjectCode
 from tfresolve.inputs.config import LockConfig
 from tfresolve.inputs.normalize import normalize
 from tfresolve.inputs.parsed import Build, ParsedInputs, conda_spec
@@ -18,7 +18,10 @@ from tfresolve.knowledge import frameworks
 from tfresolve.model.request import DEFAULT_CHANNEL, Input, Options, Request
 from tfresolve.model.specs import CondaSpec, PipSpec, Spec, Strength
 from tfresolve.model.urls import checked_url, recordable, without_secrets
-from tfresolve.model.versions import has_upper_bound, overlap
+from tfresolve.model.versions import has_upper_bound
+
+if TYPE_CHECKING:
+    from tfresolve.scan.facts import Usage
 
 OLD_FILE = datetime.timedelta(days=2 * 365)
 
@@ -39,6 +42,8 @@ class Gathered:
     """The URLs of the request's sources as they were written, credentials included."""
     trusted_hosts: tuple[str, ...] = ()
     allow_build: bool = False
+    code: ProjectCode | None = field(default=None, repr=False, compare=False)
+    """The code whose imports the lock should supply. None for a request from `tfresolve.toml`."""
 
 
 def gather(
@@ -56,7 +61,8 @@ def gather(
     parsed = formats.read(config, build, environ)
     says = digest.statements(config, parsed)
     normalize(parsed, options.platforms)
-    inferred = list(_inferred_from_code(config, parsed))
+    code = _code_of(config)
+    inferred = list(_inferred_from_code(code, config, parsed))
     channels = _channels(options, parsed)
     indexes = [*options.extra_indexes, *parsed.extra_indexes]
     indexes = [checked_url("--extra-index-url", url).rstrip("/") for url in indexes]
@@ -84,6 +90,7 @@ def gather(
         tuple(source.rstrip("/") for source in sources if "://" in source),
         tuple(parsed.trusted_hosts),
         allow_build=build is not None,
+        code=None if config.request_file else code,
     )
 
 
@@ -121,27 +128,47 @@ def _channels(options: Options, parsed: ParsedInputs) -> list[str]:
     return [*options.channels, *(DEFAULT_CHANNEL if c in barred else c for c in named)]
 
 
-def _inferred_from_code(config: LockConfig, parsed: ParsedInputs) -> Iterator[PipSpec]:
-    """If the framework has no upper bound, take one from the oldest name in the code."""
-    framework, root = frameworks.default(), config.root
+def _code_of(config: LockConfig) -> ProjectCode:
+    """Return the project's code, or that beside the first input file if it lies elsewhere."""
+    root = config.root
+    first = next((file.location for file in config.files), root)
+    is_elsewhere = not first.resolve().is_relative_to(root.resolve())
+    return ProjectCode(first.parent.absolute() if is_elsewhere else root, root)
+
+
+def _inferred_from_code(
+    code: ProjectCode, config: LockConfig, parsed: ParsedInputs
+) -> Iterator[PipSpec]:
+    """If the framework has no upper bound, take the one under which the most code runs."""
+    framework = frameworks.default()
     specs: list[PipSpec | CondaSpec] = [*parsed.pip, *config.options.override_specs]
     specs += [*parsed.constraints, *parsed.conda]
     limits = [spec.specifier for spec in specs if spec.name in framework.distributions]
     if any(map(has_upper_bound, limits)):
         return
-    first = next((file.location for file in config.files), root)
-    is_elsewhere = not first.resolve().is_relative_to(root.resolve())
-    for clue in code.clues(first.parent.absolute() if is_elsewhere else root, root, framework):
-        if overlap(SpecifierSet(f"<{clue.gone_in}"), *limits):
-            module, _, rest = clue.name.partition(".")
-            usage = f"{framework.alias}.{rest}" if module == framework.module else clue.name
-            origin = f"{clue.origin} uses {usage}"
-            parsed.notes.append(f"{origin}, which needs {framework.title} below {clue.gone_in}")
-            yield PipSpec(f"{framework.name}<{clue.gone_in}", origin, inferred=True)
-            is_separate = module in framework.removed_names.separate_packages
-            if is_separate and all(spec.name != module for spec in specs):
-                yield PipSpec(module, origin, inferred=True)
-            return
+    parsed.notes += code.notes
+    if not code.files:
+        return
+    from tfresolve.inputs import dating  # A folder with no code has no need of the tables.
+
+    def origin_of(usage: "Usage") -> str:
+        module, dot, rest = usage.name.partition(".")
+        name = framework.alias + dot + rest if module == framework.module else usage.name
+        return f"{code.origin_of(usage.location)} uses {name}"
+
+    found = dating.date(code.files, framework, limits)
+    if bound := found.bound:
+        origin, module = origin_of(bound.cause), bound.cause.top_level
+        needs = " with arguments that need" if bound.is_from_arguments else ", which needs"
+        parsed.notes.append(f"{origin}{needs} {framework.title} below {bound.series}")
+        yield PipSpec(f"{framework.name}<{bound.series}", origin, inferred=True)
+        if bound.needs_keras and all(spec.name != module for spec in specs):
+            yield PipSpec(module, origin, inferred=True)
+    if found.outweighed:
+        parsed.notes.append(
+            f"{origin_of(found.outweighed)}, which needs an older {framework.title} than the rest "
+            "of the code gets"
+        )
 
 
 def _as_folder_name(name: str) -> str:

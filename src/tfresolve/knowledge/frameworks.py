@@ -85,14 +85,6 @@ class Companion(NamedTuple):
         return None
 
 
-class RemovedNames(NamedTuple):
-    """Dotted names that date the code that uses them, by the first series that lacks them."""
-
-    source: str
-    separate_packages: tuple[str, ...]
-    gone_in: Mapping[str, tuple[str, ...]]
-
-
 @dataclass(frozen=True, eq=False)
 class Framework:
     """One `framework.toml`. The other tables of its folder are read when they are needed."""
@@ -109,6 +101,7 @@ class Framework:
     name_prefixes: tuple[str, ...]
     cuda_extra: str
     extras: tuple[str, ...]
+    discontinued: tuple[str, ...]
     source: str
     platforms: tuple[PlatformFacts, ...]
     glibc: tuple[UndeclaredGlibc, ...]
@@ -122,10 +115,6 @@ class Framework:
     @property
     def companions(self) -> Mapping[str, Companion]:
         return tables.read_entries(Companion, f"frameworks/{self.name}/companions")
-
-    @property
-    def removed_names(self) -> RemovedNames:
-        return tables.read(RemovedNames, f"frameworks/{self.name}/apis")
 
     def goes_by(self, name: str) -> bool:
         """Whether this is one of its names, on PyPI or on conda."""

@@ -102,10 +102,17 @@ def _of_files(found: LockOnDisk, given: Input) -> _Findings:
     changes = digest.differences(digest.without_code(given.says), now)
     names = config.lock_names(InputFile(root, Path(given.flags.files[0]))) if own.from_table else []
     unmade = [name for name in names if not (found.folder.resolve().parent.parent / name).is_dir()]
+    warnings = [f"{files} also names the lock {name}, which isn't there" for name in unmade]
+    if request_file := own.request_file:
+        warnings += (
+            f"{file.label} {'has changed' if file.location.is_file() else 'is gone'} since "
+            f"{request_file.label} was made from it; `tfresolve revive` brings that up to date"
+            for file in digest.changed_sources(request_file)
+        )
     is_dropped = lock.platform not in (own.options.platforms or [lock.platform])
     return _Findings(
         [_differs("input", change.origin or files, change.now, change.then) for change in changes],
-        [f"{files} also names the lock {name}, which isn't there" for name in unmade],
+        warnings,
         f"{delete}, since {lock.platform} is no longer asked for" if is_dropped else "",
     )
 

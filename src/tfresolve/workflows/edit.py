@@ -1,17 +1,24 @@
 """Change the request that a lock records, or upgrade its packages."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from tfresolve.errors import InputError, NoSolution
 from tfresolve.host import detect
 from tfresolve.inputs import edits
+from tfresolve.inputs.config import LockConfig, config_called
+from tfresolve.inputs.files import InputFile
 from tfresolve.inputs.options import from_keywords
+from tfresolve.inputs.readers import formats
 from tfresolve.knowledge.aliases import canonical
 from tfresolve.lock import folder, why
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
 from tfresolve.model.request import Options
+from tfresolve.progress import SILENT
 from tfresolve.resolve.requirements import wants_gpu
 from tfresolve.workflows import hints
 from tfresolve.workflows.lock import Locked, Plan, carry_out
@@ -20,43 +27,57 @@ from tfresolve.workflows.request import typed_specs
 from tfresolve.workflows.session import Session
 
 
+class _Edit(NamedTuple):
+    """A changed request: the plan for its locks, and the text of the file that holds it, if any."""
+
+    plan: Plan
+    texts: Mapping[Path, str] = {}
+
+
 def add(
     session: Session, specs: Sequence[str], conda: Sequence[str], lock: Reference | None
 ) -> list[Locked]:
-    every, plans = _requests_to_edit(session, lock), []
+    every, changes = _requests_to_edit(session, lock), []
     for recorded in every:
-        options = recorded.lock.options
         new = from_keywords({"conda": conda}, typed_specs(specs, session.project, recorded.root))
-        if options.files:
-            now = recorded.plan(session, options).gathered.request
-            raise _edit_the_file(recorded, edits.lines_to_add(now, new, recorded.lock))
-        options = edits.with_added(options, new, recorded.lock)
-        plans.append(_plan_for_same_device(session, recorded, options))
+        if file := recorded.request_file:
+            changes.append(_add_to_file(session, recorded, file, new))
+        else:
+            changes.append(_add_to_options(session, recorded, new))
     try:
-        return carry_out(session, plans)
+        return _carry_out(session, changes)
     except NoSolution as error:
         if error.hint_names_option:
-            longer = replace(every[0], lock=replace(every[0].lock, input=plans[0].gathered.input))
-            error.hint += f". Options go into {hints.lock_command(longer)}"
+            first, given = every[0], changes[0].plan.gathered.input
+            longer = replace(first, lock=replace(first.lock, input=given))
+            place = first.request_file.label if first.request_file else hints.lock_command(longer)
+            error.hint += f". Options go into {place}"
         raise
 
 
 def remove(session: Session, names: Sequence[str], lock: Reference | None) -> list[Locked]:
-    every, plans = _requests_to_edit(session, lock), []
+    every, changes = _requests_to_edit(session, lock), []
     packages = {canonical(_checked_name(name)): name for name in names}
     unknown = dict(packages)
     for recorded in every:
-        options = recorded.lock.options
-        now = recorded.plan(session, options).gathered.request
+        options, file = recorded.lock.options, recorded.request_file
+        asked = edits.packages_in(options, recorded.lock)
+        if file:
+            from tfresolve.inputs import request_file  # tomlkit is slow to import.
+
+            _checked_config(recorded)
+            asked |= request_file.packages_in(file, recorded.lock)
+            file = request_file.without(file, packages, recorded.lock)
+        shorter = edits.without(options, packages, recorded.lock)
+        now = recorded.plan(_quietly(session), options, file).gathered.request
         if lines := edits.lines_to_remove(now, packages, recorded.lock):
             raise _edit_the_file(recorded, lines)
-        if found := packages.keys() & edits.packages_in(options, recorded.lock):
+        if found := packages.keys() & asked:
             unknown = {package: name for package, name in unknown.items() if package not in found}
-            shorter = edits.without(options, found, recorded.lock)
-            plans.append(_plan_for_same_device(session, recorded, shorter))
+            changes.append(_edit_for_same_device(session, recorded, shorter, file))
     for name in unknown.values():
         raise _not_asked_for(name, every[0].lock)
-    return carry_out(session, plans)
+    return _carry_out(session, changes)
 
 
 def update(session: Session, names: Sequence[str], lock: Reference | None) -> list[Locked]:
@@ -90,12 +111,66 @@ def _requests_to_edit(session: Session, reference: Reference | None) -> list[Rec
     return [Recorded.at(folder.find_single(reference, detect.platform_name(), project), project)]
 
 
-def _plan_for_same_device(session: Session, recorded: Recorded, options: Options) -> Plan:
+def _add_to_options(session: Session, recorded: Recorded, new: Options) -> _Edit:
+    options = recorded.lock.options
+    if options.files:
+        now = recorded.plan(session, options).gathered.request
+        raise _edit_the_file(recorded, edits.lines_to_add(now, new, recorded.lock))
+    return _edit_for_same_device(session, recorded, edits.with_added(options, new, recorded.lock))
+
+
+def _add_to_file(session: Session, recorded: Recorded, file: InputFile, new: Options) -> _Edit:
+    """Put specs into `tfresolve.toml`, unless another input file has one of their packages."""
+    from tfresolve.inputs import request_file  # tomlkit is slow to import.
+
+    lock, options = recorded.lock, recorded.lock.options
+    typed = formats.read(LockConfig(recorded.root, new, new), environ=os.environ)
+    packages = edits.packages_in(new, lock)
+    if any(not other.is_request_file for other in _checked_config(recorded).files):
+        rest = request_file.without(file, packages, lock)
+        others = recorded.plan(_quietly(session), options, rest).gathered.request
+        if edits.lines_to_remove(others, packages, lock):
+            raise _edit_the_file(recorded, edits.lines_to_add(others, new, lock))
+    overrides = edits.with_added(options, new, lock).overrides
+    options = replace(edits.without(options, packages, lock), overrides=overrides)
+    edited = request_file.with_added(file, new, lock)
+    plan, texts = _edit_for_same_device(session, recorded, options, edited)
+    # The file never gets the credentials of a URL, but this resolution needs them.
+    logins = (*plan.gathered.logins, *typed.credential_urls)
+    return _Edit(replace(plan, gathered=replace(plan.gathered, logins=logins)), texts)
+
+
+def _checked_config(recorded: Recorded) -> LockConfig:
+    """Read a lock's tables, so that a fault in them is reported with its line before any edit."""
+    config = config_called(recorded.lock.name, recorded.lock.options, recorded.root)
+    formats.read(replace(config, options=replace(config.options, files=())))
+    return config
+
+
+def _edit_for_same_device(
+    session: Session, recorded: Recorded, options: Options, edited: InputFile | None = None
+) -> _Edit:
     """Keep a GPU lock for the GPU, even if the spec that named the GPU has gone."""
-    plan = recorded.plan(session, options)
-    if recorded.lock.stack.gpu and not wants_gpu(plan.gathered.request):
-        return recorded.plan(session, replace(options, gpu=True))
-    return plan
+    plan = recorded.plan(session, options, edited)
+    loses_gpu = recorded.lock.stack.gpu and not wants_gpu(plan.gathered.request)
+    if not edited:
+        return _Edit(recorded.plan(session, replace(options, gpu=True)) if loses_gpu else plan)
+    from tfresolve.inputs import request_file
+
+    if loses_gpu:
+        edited = request_file.with_gpu(edited, recorded.lock)
+        plan = recorded.plan(_quietly(session), options, edited)
+    return _Edit(plan, {edited.location.resolve(): request_file.text_to_save(edited)})
+
+
+def _carry_out(session: Session, changes: Sequence[_Edit]) -> list[Locked]:
+    texts = {path: text for change in changes for path, text in change.texts.items()}
+    return carry_out(session, [change.plan for change in changes], also=texts)
+
+
+def _quietly(session: Session) -> Session:
+    """Return the session without its listener, for a reading whose notes another will give."""
+    return replace(session, progress=SILENT)
 
 
 def _checked_name(text: str) -> str:

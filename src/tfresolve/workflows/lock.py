@@ -18,6 +18,7 @@ from tfresolve.lock.outdated import newly_broken_bounds
 from tfresolve.model.settings import Settings
 from tfresolve.progress import Progress
 from tfresolve.resolve.requirements import lock_name
+from tfresolve.workflows.imports import warn_of_missing_imports
 from tfresolve.workflows.on_disk import changed_local_files
 from tfresolve.workflows.session import Session
 
@@ -61,6 +62,7 @@ def lock(session: Session, requests: Sequence[Gathered], output: Path) -> list[L
     results = carry_out(session, plans)
     for locked in results:
         _warn_of_what_is_left_out(locked, session.progress)
+    warn_of_missing_imports(requests, [locked.lock for locked in results], session.progress)
     return results
 
 

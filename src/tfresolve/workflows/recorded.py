@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfresolve.errors import InputError
-from tfresolve.inputs.config import config_called
+from tfresolve.inputs.config import config_called, request_file_of
+from tfresolve.inputs.files import InputFile
 from tfresolve.inputs.gather import Gathered
 from tfresolve.inputs.parsed import pip_spec
 from tfresolve.lock import lockfile
@@ -38,9 +39,17 @@ class Recorded(LockOnDisk):
         own = {f: lock for f, lock in self.siblings.items() if _is_same_request(lock, self.lock)}
         return {self.folder: self.lock, **own}
 
-    def plan(self, session: Session, options: Options) -> Plan:
-        """Plan its locks again, from these options and from its files as they are now."""
-        gathered = self._gather(session, options)
+    @property
+    def request_file(self) -> InputFile | None:
+        """The `tfresolve.toml` that it was made from, if any."""
+        return request_file_of(self.lock.input.flags, self.root) if self.lock.input else None
+
+    def plan(self, session: Session, options: Options, edited: InputFile | None = None) -> Plan:
+        """Plan its locks again, from these options and from its files as they are now.
+
+        `edited` is its `request_file` with changes that aren't saved yet.
+        """
+        gathered = self._gather(session, options, edited)
         lock, platforms = self.lock, gathered.request.platforms
         if lock.platform not in platforms:
             raise InputError(
@@ -49,18 +58,18 @@ class Recorded(LockOnDisk):
             )
         if (own := tuple(filter(self._may_write, platforms))) != platforms:
             session.progress.note(f"{lock.label} is now locked for {' and '.join(own)} alone")
-            gathered = self._gather(session, replace(options, platforms=own))
+            gathered = self._gather(session, replace(options, platforms=own), edited)
         folders = {platform: self._folder_for(platform) for platform in gathered.request.platforms}
         return Plan(gathered, lock.name, folders, self.root)
 
-    def _gather(self, session: Session, options: Options) -> Gathered:
+    def _gather(self, session: Session, options: Options, edited: InputFile | None) -> Gathered:
         lock = self.lock
         if not lock.input:  # The options are then the whole request, and nothing else checks them.
             pip = (PipSpec.of(replace(s, text=pip_spec(s.text).text)) for s in options.pip)
             conda = tuple(map(CondaSpec.of, options.conda))
             request = lock.request.with_options(options, pip=tuple(pip), conda=conda)
             return Gathered(request, allow_build=session.allow_build)
-        config = config_called(lock.name, options, self.root)
+        config = config_called(lock.name, options, self.root, edited)
         gathered = read_config(session, config, lock.request.platforms)
         return anchored(gathered, self.root, self.folder.resolve().parent.parent)
 

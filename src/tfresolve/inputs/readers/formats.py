@@ -63,6 +63,8 @@ def read(
     parsed.constraints += [pip_spec(spec.text, spec.origin) for spec in config.constraints]
     LineReader(parsed, ()).lines((spec.text, spec.origin) for spec in config.options.pip)
     parsed.conda += [conda_spec(spec.text, spec.origin) for spec in config.options.conda]
+    if config.request_file and not (parsed.pip or parsed.conda):
+        parsed.notes.append(f"{config.request_file.label} lists no packages")
     return parsed
 
 
