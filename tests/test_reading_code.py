@@ -70,8 +70,10 @@ def test_code_is_dated_by_the_names_that_it_really_uses(folder, source, below):
 
 
 def test_arguments_date_a_name_that_still_exists(folder):
-    assert read({"model.py": "from keras.layers import Dense\nDense(output_dim=8)"}).notes == (
-        "model.py:2 uses keras.layers.Dense with arguments that need TensorFlow below 2.2",
+    source = "from keras.layers.normalization import BatchNormalization\n"
+    source += "from keras.layers import Dense\nDense(output_dim=8)"
+    assert read({"model.py": source}).notes == (
+        "model.py:3 uses keras.layers.Dense with arguments that need TensorFlow below 2.2",
     )
 
 
