@@ -187,19 +187,19 @@ def interpreter(python: str, work: Path) -> Path:
 
 
 def install(job: Job, work: Path) -> tuple[Path, Path]:
-    """Install a release, and return its interpreter and the folder that holds its packages.
-
-    One folder serves each Python, so that what two jobs share is compiled to bytecode once.
-    """
+    """Install a release, and return its interpreter and the folder that holds its packages."""
     python, as_of = choose_python(job)
-    executable, packages = interpreter(python, work), work / "packages" / python
+    executable = interpreter(python, work)
     requirements = [f"{name}=={version}" for name, version in job.pins.items()]
     requirements += job.library.beside
-    if python == "2.7":
+    if python == "2.7" or (job.library.needs_pip and job.version in job.library.needs_pip):
+        packages = work / "packages" / "pip"
         shutil.rmtree(packages, ignore_errors=True)
         pip = (executable, "-m", "pip", "install", "--no-cache-dir", "--no-compile")
         run(*pip, "--prefer-binary", "--target", packages, *requirements)
         return executable, packages
+    # One folder serves each Python, so that what two jobs share is compiled to bytecode once.
+    packages = work / "packages" / python
     options = ["--python", executable, "--cache-dir", work / "uv", "--no-build-isolation"]
     options += [f"--only-binary={name}" for name in NEVER_COMPILED]
     dates = [f"--exclude-newer={as_of.date()}"]

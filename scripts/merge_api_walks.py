@@ -15,7 +15,7 @@ from tfresolve.knowledge.api_tables import BASES, CONSTRUCTOR, ROOT, UNKNOWN, Li
 Node = dict[str, Any]
 Walk = dict[str, Any]
 # A module that is left behind only to say that it has gone.
-REMOVED = re.compile(
+REMOVED = re.compile(r"(Import|ModuleNotFound)Error.*(is deprecated|(was|been|has) (re)?moved)")
     r"ImportError\(.*(is deprecated|been removed|was removed|been moved|has moved)"
 )
 

@@ -48,6 +48,7 @@ class Library:
     follow: tuple[str, ...] = ()
     beside: tuple[str, ...] = ()
     undated: tuple[str, ...] = ()
+    needs_pip: SpecifierSet | None = None
     built_as: str | None = None
     internal: tuple[str, ...] = ()
 
