@@ -16,8 +16,6 @@ Node = dict[str, Any]
 Walk = dict[str, Any]
 # A module that is left behind only to say that it has gone.
 REMOVED = re.compile(r"(Import|ModuleNotFound)Error.*(is deprecated|(was|been|has) (re)?moved)")
-    r"ImportError\(.*(is deprecated|been removed|was removed|been moved|has moved)"
-)
 
 
 def name_nodes(library: Library, nodes: list[Node]) -> dict[int, str]:
