@@ -196,7 +196,7 @@ def install(job: Job, work: Path) -> tuple[Path, Path]:
         packages = work / "packages" / "pip"
         shutil.rmtree(packages, ignore_errors=True)
         pip = (executable, "-m", "pip", "install", "--no-cache-dir", "--no-compile")
-        run(*pip, "--prefer-binary", "--target", packages, *requirements)
+        run(*pip, "--prefer-binary", "--target", packages, *requirements, *job.library.pip_bounds)
         return executable, packages
     # One folder serves each Python, so that what two jobs share is compiled to bytecode once.
     packages = work / "packages" / python

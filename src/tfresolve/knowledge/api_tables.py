@@ -49,6 +49,7 @@ class Library:
     beside: tuple[str, ...] = ()
     undated: tuple[str, ...] = ()
     needs_pip: SpecifierSet | None = None
+    pip_bounds: tuple[str, ...] = ()
     built_as: str | None = None
     internal: tuple[str, ...] = ()
 
