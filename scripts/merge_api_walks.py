@@ -15,9 +15,7 @@ from tfresolve.knowledge.api_tables import BASES, CONSTRUCTOR, ROOT, UNKNOWN, Li
 Node = dict[str, Any]
 Walk = dict[str, Any]
 # A module that is left behind only to say that it has gone.
-REMOVED = re.compile(
-    r"ImportError\(.*(is deprecated|been removed|was removed|been moved|has moved)"
-)
+REMOVED = re.compile(r"(Import|ModuleNotFound)Error.*(is deprecated|(was|been|has) (re)?moved)")
 
 
 def name_nodes(library: Library, nodes: list[Node]) -> dict[int, str]:

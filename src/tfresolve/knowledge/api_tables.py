@@ -48,6 +48,8 @@ class Library:
     follow: tuple[str, ...] = ()
     beside: tuple[str, ...] = ()
     undated: tuple[str, ...] = ()
+    needs_pip: SpecifierSet | None = None
+    pip_bounds: tuple[str, ...] = ()
     built_as: str | None = None
     internal: tuple[str, ...] = ()
 
