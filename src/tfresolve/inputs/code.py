@@ -12,7 +12,7 @@ from tfresolve.inputs.files import InputFile
 if TYPE_CHECKING:
     from tfresolve.scan.facts import Location, SourceFile
 
-MOST_FILES = 500
+MOST_FILES = 200
 MOST_FOLDERS = 3000
 
 _SKIPPED = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
