@@ -16,6 +16,7 @@ from tfresolve.files import replacing, scratch_folder
 from tfresolve.install.environment import Environment
 from tfresolve.install.interpreter import PAYLOAD, Interpreter, last_lines
 from tfresolve.install.wheels import install_wheel
+from tfresolve.knowledge.tools import lacking_for_build
 from tfresolve.model.packages import PipPackage
 from tfresolve.model.target import Target
 from tfresolve.parsers.sdist import BROKEN_ARCHIVE
@@ -23,6 +24,11 @@ from tfresolve.sources.cache import Cache
 from tfresolve.sources.remote_wheel import metadata_in
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
+_HINTS = {
+    "compiler": "install the compiler that it asks for, or lock a version that has a wheel",
+    "header": "install the library whose header it asks for, or lock a version that has a wheel",
+    None: "lock a version that has a wheel, or a Python of this version's time, with --python",
+}
 
 
 def wheel_of(
@@ -104,7 +110,7 @@ def _call_backend(
         error = BuildError(
             f"building {name} failed",
             details=last_lines(result.output),
-            hint="install the compiler or library that it asks for, or lock a version with a wheel",
+            hint=_HINTS[lacking_for_build("\n".join(last_lines(result.output, 50)))],
         )
         error.package = name
         raise error

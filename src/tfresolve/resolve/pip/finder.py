@@ -14,6 +14,7 @@ from tfresolve.parsers import lenient
 from tfresolve.parsers.index_page import File
 from tfresolve.resolve.conflicts import Rejection
 from tfresolve.resolve.dependencies import Candidate
+from tfresolve.resolve.pip.build_tools import with_old_build_tools
 from tfresolve.resolve.previous import NO_PREFERENCES, Preferences
 from tfresolve.sources.gateway import Sources
 
@@ -45,6 +46,8 @@ class Finder:
         metadata = self.sources.metadata.read(candidate.file)
         if candidate.is_wheel:
             return metadata
+        date = candidate.file.uploaded[:10] or self.as_of
+        metadata = with_old_build_tools(metadata, date, self.target)
         requires = tools.corrected_requires(candidate.name, candidate.version)
         if requires is None:
             return metadata

@@ -6,13 +6,14 @@ from enum import Enum, auto
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from tfresolve.knowledge import frameworks, tools
+from tfresolve.knowledge import frameworks
 from tfresolve.model.packages import Metadata, PipPackage
 from tfresolve.model.target import Target
 from tfresolve.parsers import lenient
 from tfresolve.resolve.conflicts import Conflict, Rejection, Subject
 from tfresolve.resolve.dependencies import Dependency, FromBuild
 from tfresolve.resolve.pip import diagnosis, solver
+from tfresolve.resolve.pip.build_tools import build_requirements
 from tfresolve.resolve.pip.constraints import Constraints
 from tfresolve.resolve.pip.finder import Finder
 from tfresolve.resolve.pip.solver import Pin
@@ -92,10 +93,7 @@ def solve_build_tools(
     sources: Sources,
     locked: Sequence[PipPackage] = (),
 ) -> list[PipPackage] | Conflict:
-    declared = filter(None, map(lenient.requirement, metadata.build_requires))
-    legacy = () if metadata.has_build_system else tools.legacy_build_tools()
-    # Before 70.1 setuptools builds no wheel without `wheel`, and leaves it to the installer to ask.
-    wanted = (*declared, *legacy, tools.install_tools()["wheel"])
+    wanted = build_requirements(metadata)
     roots = [Dependency.of(r, FromBuild(sdist)) for r in wanted if target.holds(r.marker)]
     finder = Finder(sources, target, locked=locked, wheels_only=True)
     constraints = Constraints(TargetRequirements(), target, frameworks.default())
