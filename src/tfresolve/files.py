@@ -1,11 +1,11 @@
-"""Writes, hashes and removes files. An interrupted write leaves the old content in place."""
+"""Writes, hashes and removes files. An interrupted write leaves the old content in place.
 
-import hashlib
+`check` loads this module and seldom needs hashlib, shutil or tempfile, so they are imported late.
+"""
+
 import os
 import re
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +39,8 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a temporary folder. Its removal may fail on Windows, which is ignored."""
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="tfresolve-", ignore_cleanup_errors=True) as name:
         yield Path(name).resolve()
 
@@ -50,11 +52,15 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def digest(text: str) -> str:
     """Return the SHA-256 of a text, from which to name a file or a folder."""
+    import hashlib
+
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def sha256_of(path: Path | str) -> str:
     """Return a file's SHA-256. For many small files this is faster than `hashlib.file_digest`."""
+    import hashlib
+
     hasher = hashlib.sha256()
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
         while chunk := stream.read(1 << 18):
@@ -64,6 +70,8 @@ def sha256_of(path: Path | str) -> str:
 
 def remove_tree(folder: Path) -> None:
     """Remove a folder if it exists, including its read-only files."""
+    import shutil
+
     try:
         shutil.rmtree(folder)
     except FileNotFoundError:

@@ -93,6 +93,8 @@ _annotations = cache(typing.get_type_hints)
 
 
 def _convert(annotation: Any, value: object, where: str, schema: Schema) -> Any:
+    if type(value) is str and annotation is str:  # Most values are, so they are spared the rest.
+        return value
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is types.UnionType:  # Always `X | None`, and TOML has no None.
         return _convert(arguments[0], value, where, schema)

@@ -1,7 +1,6 @@
 """Check the values of `lock`'s options. Each function returns one in its normal form."""
 
 import datetime
-import difflib
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -37,6 +36,8 @@ def platform(text: str) -> str:
     name = text.strip().lower()
     if name in PLATFORMS:
         return name
+    import difflib  # Only a mistake needs it, and it would slow `check` down.
+
     nearest = difflib.get_close_matches(name, PLATFORMS, 1, cutoff=0.3)
     raise InputError(
         f"{text!r} isn't a platform",

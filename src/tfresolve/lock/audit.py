@@ -47,11 +47,12 @@ def _one_of_each(lock: Lock) -> Iterator[str]:
     for group in (lock.conda, lock.pip):
         counts = Counter(package.name for package in group)
         yield from (f"{name} is locked twice" for name, count in counts.items() if count > 1)
-    # conda's old install tools may stay beside PyPI's, for stock installers to start from.
-    from_pip = {package.name for package in lock.pip} - tools.install_tools().keys()
+    from_pip = {package.name for package in lock.pip}
     for package in lock.conda:
         for name in from_pip & package.distributions.keys():
-            yield f"{name} comes from both conda and pip"
+            # conda's old install tools may stay beside PyPI's, for stock installers to start from.
+            if name not in tools.install_tools():
+                yield f"{name} comes from both conda and pip"
     for family in dict.fromkeys(map(aliases.variants_of, from_pip)):
         if len(rivals := [name for name in family if name in lock.distributions]) > 1:
             yield f"{' and '.join(rivals)} write the same module"

@@ -1,6 +1,5 @@
 """Read and write `tfresolve.lock`."""
 
-import hashlib
 import re
 import tomllib
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.errors import InputError
-from tfresolve.files import is_plain_name
+from tfresolve.files import digest, is_plain_name
 from tfresolve.lock.model import Lock
 from tfresolve.lock.schema import FORMAT, SCHEMA
 from tfresolve.model import matchspec
@@ -43,7 +42,7 @@ def render(lock: Lock) -> str:
 
 def fingerprint(lock: Lock) -> str:
     """Return the SHA-256 of the file as tfresolve writes it, whatever git did to its line ends."""
-    return hashlib.sha256(render(lock).encode()).hexdigest()
+    return digest(render(lock))
 
 
 def read(path: Path) -> Lock:

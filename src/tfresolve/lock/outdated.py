@@ -23,15 +23,19 @@ def newly_broken_bounds(lock: Lock) -> list[str]:
 
 def _broken(name: str, versions: Mapping[str, Version], lock: Lock) -> Iterator[str]:
     release = f"{name} {versions[name]}"
-    is_from_conda = any(name in package.distributions for package in lock.conda)
-    for bound in bounds.bounds_of(name, versions[name]):
+    for bound in bounds.breaking_bounds_of(name, versions[name]):
         need, locked = bound.need, versions.get(bound.need.name)
-        if bound.breaks == "pairing" or not lock.target.holds(need.marker):
+        if not lock.target.holds(need.marker):
             continue
         symptom = bound.symptom or "it fails at import"
         wanted = f"{need.name}{format_specifier(need.specifier)} (otherwise: {symptom})"
         is_beyond = locked and not need.specifier.contains(locked, prereleases=True)
-        if locked is None and bound.adds and not is_from_conda:
+        if locked is None and bound.adds and not _is_from_conda(name, lock):
             yield f"{need.name} isn't locked, though {release} needs {wanted}"
         elif locked and is_beyond and not warnings.accepts_break(lock, need.name, locked, release):
-            yield warnings.locked_though(need.name, locked, f"{release} works only with {wanted}")
+            reason = warnings.works_only_with(release, wanted)
+            yield warnings.locked_though(need.name, locked, reason)
+
+
+def _is_from_conda(name: str, lock: Lock) -> bool:
+    return any(name in package.distributions for package in lock.conda)

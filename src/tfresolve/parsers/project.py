@@ -3,13 +3,16 @@
 The same three functions serve the user's own project and an sdist from an index.
 """
 
-import configparser
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from tfresolve.parsers import setup_py
 from tfresolve.parsers.lines import lines_of
+
+
+class InvalidSetupCfg(ValueError):
+    """A `setup.cfg` can't be parsed."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,14 @@ def from_pyproject(document: Mapping[str, Any]) -> Declarations:
 
 
 def from_setup_cfg(text: str) -> Declarations:
-    """Raises configparser.Error for a file that isn't valid."""
+    """Return what a `setup.cfg` declares, or raise InvalidSetupCfg."""
+    import configparser  # Few projects need it, and it would slow `check` down.
+
     parser = configparser.RawConfigParser(strict=False)
-    parser.read_string(text)
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise InvalidSetupCfg(error) from None
     required = parser.get("options", "install_requires", fallback="").strip()
     files = required.removeprefix("file:").split(",") if required.startswith("file:") else []
     section = "options.extras_require"

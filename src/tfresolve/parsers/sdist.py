@@ -1,6 +1,5 @@
 """Read an sdist's dependencies without running any of its code."""
 
-import configparser
 import lzma
 import re
 import tarfile
@@ -30,7 +29,7 @@ def read(path: Path) -> Metadata:
         files = {name: body.decode("utf-8-sig", "replace") for name, body in _members(path)}
         document = tomllib.loads(files.get("pyproject.toml", ""))
         cfg = project.from_setup_cfg(files.get("setup.cfg", ""))
-    except (*BROKEN_ARCHIVE, tomllib.TOMLDecodeError, configparser.Error) as error:
+    except (*BROKEN_ARCHIVE, tomllib.TOMLDecodeError, project.InvalidSetupCfg) as error:
         return Metadata(unreadable=Unreadable("damaged-sdist", str(error)))
     if not document and "setup.py" not in files:
         return Metadata(unreadable=Unreadable("no-project"))

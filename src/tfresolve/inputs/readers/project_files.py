@@ -1,6 +1,5 @@
 """Read a project's `pyproject.toml`, `Pipfile`, `setup.cfg` or `setup.py` as lines for pip."""
 
-import configparser
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -36,7 +35,7 @@ def lines(file: InputFile, into: ParsedInputs, extras: Sequence[str] = ()) -> Li
             yield from _from_cfg(file, extras)
         else:
             yield from _from_py(file, extras, into.build)
-    except (ValueError, TypeError, AttributeError, configparser.Error) as error:
+    except (ValueError, TypeError, AttributeError) as error:
         raise InputError(
             f"can't read the dependencies in {file.label}",
             details=str(error).splitlines()[:2],

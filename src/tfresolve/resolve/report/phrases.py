@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tfresolve.knowledge.bounds import NO_VERSION
 from tfresolve.knowledge.frameworks import Framework
+from tfresolve.lock.warnings import works_only_with
 from tfresolve.model.machine import Hardware
 from tfresolve.model.specs import Spec, Strength
 from tfresolve.model.target import Target
@@ -38,7 +39,7 @@ def dependency(described: Dependency, framework: Framework) -> str:
             return f"{name} {version} goes with {paired}"
         case dependencies.FromBound(name, version, bound):
             effect = bound.symptom and f"otherwise: {bound.symptom}"
-            return f"{name} {version} works only with {text} ({effect or _FAILS})"
+            return works_only_with(f"{name} {version}", f"{text} ({effect or _FAILS})")
         case dependencies.FromBuild(sdist):
             return f"building {sdist} needs {text}"
         case Role.CPYTHON:
