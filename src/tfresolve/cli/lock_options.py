@@ -22,7 +22,11 @@ _SPECIAL: dict[str, dict[str, Any]] = {
 _LONG_FLAGS = {"-f": ["--file"]}
 _FOLLOWING = {
     "gpu": click.option("--cpu", is_flag=True, help="Lock for the CPU alone."),
-    "no_avx": click.option("--this-machine", is_flag=True, help="Detect those five here."),
+    "no_avx": click.option(
+        "--this-machine",
+        is_flag=True,
+        help="Detect the driver, GPU, compute capability, glibc and AVX on this machine.",
+    ),
 }
 
 

@@ -47,7 +47,7 @@ _VOLUME = [
     click.Option(names, is_flag=True, expose_value=False, callback=callback, help=text)
     for names, callback, text in (
         (["-q", "--quiet"], _turn_down, "Leave out progress, notes and summaries."),
-        (["-v", "--verbose"], _turn_up, "Also tell of each stack that is tried, and each request."),
+        (["-v", "--verbose"], _turn_up, "Log the versions tried, and each HTTP request."),
     )
 ]
 

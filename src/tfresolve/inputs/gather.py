@@ -30,12 +30,16 @@ _ANACONDA_CHANNELS = ("defaults", "anaconda")
 
 @dataclass(frozen=True)
 class Gathered:
-    """A request, with what is needed to resolve it and must not be recorded."""
+    """The result of reading the options and input files: a request, and what came with it.
+
+    Only `request` and `input` go into the lock. The rest serves this run, and may hold credentials.
+    """
 
     request: Request
     input: Input | None = None
-    """Its paths start at the project's folder."""
+    """The options and the files' digest, for `check`. Its paths start at the project's folder."""
     notes: tuple[str, ...] = ()
+    """What to tell the user about the reading, such as a file that lists no packages."""
     index_url: str = field(default="", repr=False)
     """An index that a file names. It stands in for PyPI, so it is no part of the request."""
     logins: tuple[str, ...] = field(default=(), repr=False)

@@ -33,7 +33,11 @@ class Spec:
 
     text: str
     origin: str = ""
-    """Where it comes from, such as `requirements.txt:3`, for messages. Empty if it was typed."""
+    """The file and line that it comes from, such as `requirements.txt:3`. Empty if it was typed.
+
+    Messages quote it, and it decides `strength`: with none, a spec counts as typed, so it is never
+    adapted and `check` doesn't compare it with the file. Every reader must set it.
+    """
     platforms: tuple[str, ...] = ()
     """Empty for all."""
     near: str = ""

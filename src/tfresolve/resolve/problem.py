@@ -69,7 +69,8 @@ class Problem:
     def contradictions(self, read_metadata: bool) -> Iterator[Conflict]:
         """Yield the conflicts that show without a solve, the cheapest first.
 
-        `read_metadata` is quick only once a failure has put the requested packages' in the cache.
+        With `read_metadata`, also compare the requested packages' own dependencies with the stack.
+        That is quick only after a failed solve, which leaves their metadata in the cache.
         """
         # Companions first: they rule out most releases, with no need to read a wheel.
         paired = {limit.name for limit in self._constraints if limit.is_pairing}

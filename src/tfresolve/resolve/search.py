@@ -120,8 +120,8 @@ def _choice(
         newer = [attempt for attempt in failed if attempt.release > release]
         next_up = [a for a in newer if a.release == min(attempt.release for attempt in newer)]
         # That with the chosen Python says most: the others may fail with any release.
-        telling = max(next_up, key=lambda a: (a.stage, a.python == python), default=None)
-        against_release = telling.conflict if telling else None
+        clearest = max(next_up, key=lambda a: (a.stage, a.python == python), default=None)
+        against_release = clearest.conflict if clearest else None
     elif untried := [other for other in releases if other > release]:
         found = candidates.pythons(min(untried))
         against_release = found if isinstance(found, Conflict) else conflicts.KeptFromPreviousLock()
@@ -153,9 +153,9 @@ def _failure(
     is_early = has_choice and stage < _Stage.SOLVE
     if is_early and (general := StackCandidates(context).conflict_of_every_release()):
         return Failure(context, general)
-    telling = next((attempt for attempt in furthest if not fails_anyway(attempt)), None)
-    if has_choice and telling is None:
+    due_to_release = next((attempt for attempt in furthest if not fails_anyway(attempt)), None)
+    if has_choice and due_to_release is None:
         return Failure(context, fails_anyway(furthest[0]) or furthest[0].conflict)
     asked = context.sample_requirements[0].on(context.framework.name)
     limits = request_parts(limit for limit in asked if limit.specifier)
-    return Failure(context, (telling or furthest[0]).conflict, limits, len(releases) > 2)
+    return Failure(context, (due_to_release or furthest[0]).conflict, limits, len(releases) > 2)

@@ -34,8 +34,10 @@ class StackSolver:
         self._brief = brief
         self._backtracks = BacktrackBudget(BRIEF_BACKTRACKS) if brief else BacktrackBudget()
         self._failed_series: Counter[str] = Counter()
-        self._unpaired: Collection[str] | None = None
-        """The companions that pins may take out of step. None until pins win."""
+        self._pins_win = False
+        """Whether this is the second pass over the stacks, which `let_pins_win` starts."""
+        self._unpaired: Collection[str] = ()
+        """The companions that pins may take out of step with the framework in that pass."""
         self._prefetched: set[Version] = set()
         """The releases whose wheels are being read. Empty until a stack has failed for good."""
         self.conflict_without_framework = Memo(self._solve_without_framework)
@@ -45,8 +47,8 @@ class StackSolver:
         has_failed = bool(self._prefetched)
         if has_failed and (anyway := self.conflict_without_framework(stack.target)):
             return anyway
-        problem = Problem(self._context, stack.target, stack.wheel, self._unpaired or ())
-        soft = problem.signs_of_another_python() if self._unpaired is None else ()
+        problem = Problem(self._context, stack.target, stack.wheel, self._unpaired)
+        soft = () if self._pins_win else problem.signs_of_another_python()
         quick = next(chain(soft, problem.contradictions(read_metadata=has_failed)), None)
         quick = quick or self._over_budget(stack.release)
         result = quick or self._solve_fully(problem, stack)
@@ -57,10 +59,17 @@ class StackSolver:
         return result
 
     def let_pins_win(self, conflicts: Collection[Conflict]) -> bool:
-        """From now on let the user's pins beat soft conflicts. Return whether that may help."""
+        """Start the second pass, if it may help, and return whether it was started.
+
+        The first pass rejects a stack for a soft conflict: a pin that pairs with another series of
+        the framework, or that seems meant for another Python. If no stack is left, the user's pins
+        matter more than those signs, so the second pass ignores them. `conflicts` are the first
+        pass's: only the pairings among them are lifted. There is no third pass.
+        """
         soft = [conflict for conflict in conflicts if conflict.is_soft]
-        if not soft or self._unpaired is not None:
+        if not soft or self._pins_win:
             return False
+        self._pins_win = True
         self._unpaired = {c.package for c in soft if isinstance(c, PipConflict)}
         self._failed_series.clear()
         return True

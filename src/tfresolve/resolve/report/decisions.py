@@ -11,7 +11,6 @@ from tfresolve.resolve.dependencies import PYTHON, Dependency, Option
 from tfresolve.resolve.pip.pinning import HeldBy, Hold
 from tfresolve.resolve.report import phrases
 from tfresolve.resolve.report.conflicts import explain
-from tfresolve.resolve.report.refusals import details_of
 from tfresolve.resolve.solution import Choice, CudaSupply, Solution
 
 
@@ -59,9 +58,10 @@ def describe_hold(hold: HeldBy, framework: Framework) -> tuple[str, ...]:
 def _reason(against_newer: Conflict | None, asked: list[Dependency], framework: Framework) -> str:
     """Say what rules out a newer version, or return the empty string if nothing does."""
     if against_newer:
-        own = {phrases.dependency(c, framework) for c in against_newer.causes if _is_users_own(c)}
-        news = [line for line in details_of(against_newer, framework) if line not in own]
-        return ": ".join([explain(against_newer, framework).headline, *news[-1:]])
+        explanation = explain(against_newer, framework)
+        causes = [cause for cause in against_newer.causes if not _is_users_own(cause)]
+        lines = [*(phrases.dependency(cause, framework) for cause in causes), *explanation.facts]
+        return ": ".join([explanation.headline, *list(dict.fromkeys(lines))[-1:]])
     for limit in asked:
         if is_exact(limit.specifier) or (limit.name == PYTHON and has_upper_bound(limit.specifier)):
             return phrases.dependency(limit, framework)
