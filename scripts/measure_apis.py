@@ -31,7 +31,7 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pypi_simple import ACCEPT_JSON_ONLY, DistributionPackage, PyPISimple
 
-from tfresolve.knowledge import tables
+from tfresolve.knowledge import frameworks
 from tfresolve.knowledge.api_tables import Library, Release, libraries, table_file
 
 WALKER = Path(__file__).with_name("walk_api.py")
@@ -128,11 +128,9 @@ def versions_to_measure(library: Library) -> list[Version]:
 
 def tensorflow_for_keras(keras: Version) -> Version:
     """Return the newest TensorFlow of its day that goes with this Keras, or else the oldest."""
-    row = tables.table("companions")["keras"]
-    ranges = [
-        SpecifierSet(key) for key, pair in row["pairs"].items() if keras in SpecifierSet(pair)
-    ]
-    if keras in SpecifierSet(row["same-series"]):
+    companion = frameworks.default().companions["keras"]
+    ranges = [SpecifierSet(releases) for releases, own in companion.pairs.items() if keras in own]
+    if companion.same_series and keras in companion.same_series:
         ranges = [SpecifierSet(f"=={keras.major}.{keras.minor}.*")]
     series = versions_to_measure(_library("tensorflow"))
     fitting = [version for version in series if any(version in each for each in ranges)]
