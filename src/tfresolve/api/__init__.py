@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tfresolve.api.locking import request as request
     from tfresolve.api.locking import requests as requests
     from tfresolve.api.locking import update as update
+    from tfresolve.api.reviving import revive as revive
     from tfresolve.errors import Error as Error
     from tfresolve.errors import InputError as InputError
     from tfresolve.errors import InstallError as InstallError
@@ -36,12 +37,15 @@ if TYPE_CHECKING:
     from tfresolve.workflows.check import Verdict as Verdict
     from tfresolve.workflows.environments import Installation as Installation
     from tfresolve.workflows.lock import Locked as Locked
+    from tfresolve.workflows.revival.revive import Revival as Revival
 else:
     # Imported on first use, so that `check` doesn't wait for the solvers to load.
     _HOMES = {
         "api.checking": ("check",),
         "api.environments": ("export", "install", "verify"),
         "api.locking": ("add", "lock", "remove", "request", "requests", "update"),
+        "api.reviving": ("revive",),
+        "workflows.revival.revive": ("Revival",),
         "workflows.check": ("Mismatch", "Verdict"),
         "workflows.environments": ("Installation",),
         "workflows.lock": ("Locked",),

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tfresolve.api import Locked, Report, Verdict
+    from tfresolve.api import Locked, Report, Revival, Verdict
     from tfresolve.doctor.active import Active
     from tfresolve.model.machine import Computer
     from tfresolve.verify.diagnose import Finding
@@ -31,6 +31,18 @@ def locked(result: "Locked") -> Document:
         "packages": [pick(package, "name version manager") for package in lock.packages],
         "moves": [pick(move, "name manager before after") for move in result.moves],
     }
+
+
+def revival(result: "Revival") -> Document:
+    return pick(
+        result,
+        "revived rounds decisions notes unresolved working_files run prefix locks",
+        decisions=[pick(decision, "subject choice reason") for decision in result.decisions],
+        unresolved=[pick(place, "name file line cell error hint") for place in result.unresolved],
+        run=result.run and pick(result.run, "command exit_code output"),
+        prefix=result.prefix and str(result.prefix),
+        locks=list(map(locked, result.locked)),
+    )
 
 
 def verdict(result: "Verdict") -> Document:

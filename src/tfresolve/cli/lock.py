@@ -12,13 +12,7 @@ from tfresolve.cli import bars, lock_options, options, summary
 @click.command("lock")
 @click.argument("specs", metavar="[SPEC]...", nargs=-1)
 @lock_options.of_lock
-@click.option(
-    "--output",
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    default="lockfiles",
-    help="Default: lockfiles.",
-)
+@options.output
 @options.relocking
 def command(specs: list[str], output: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
     """Resolve a request and write lockfiles/NAME/PLATFORM/.

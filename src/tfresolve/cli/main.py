@@ -17,8 +17,8 @@ from tfresolve.errors import Error, SourceError
 
 _EDITS = ("add", "remove", "update")
 COMMANDS = (
-    *("lock", *_EDITS, "check", "install", "run", "verify", "doctor", "why", "matrix", "export"),
-    *("fetch", "init", "cache", "completion"),
+    *("revive", "lock", *_EDITS, "check", "install", "run", "verify", "doctor", "why", "matrix"),
+    *("export", "fetch", "init", "cache", "completion"),
 )
 
 

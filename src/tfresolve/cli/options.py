@@ -35,6 +35,13 @@ prefix = click.option(
     type=click.Path(path_type=Path),
     help="The environment's folder. Default: in the cache.",
 )
+output = click.option(
+    "--output",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    default="lockfiles",
+    help="Default: lockfiles.",
+)
 bundles = click.option(
     "--find-links",
     metavar="DIR",

@@ -60,7 +60,9 @@ def gather(
     options = replace(
         config.options,
         platforms=config.options.platforms or platforms,
-        as_of=values.as_of_date(config.options.as_of, [file.location for file in config.files]),
+        as_of=values.as_of_date(
+            config.options.as_of, [f.location for f in config.files], config.root
+        ),
     )
     parsed = formats.read(config, build, environ)
     says = digest.statements(config, parsed)

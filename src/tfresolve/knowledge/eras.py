@@ -23,6 +23,7 @@ class Eras(NamedTuple):
     tolerant: tuple[Version, ...]
     tolerant_with_keras: tuple[Version, ...]
     keras: str
+    runs_older_keras: SpecifierSet
     behaviour: tuple[Behaviour, ...]
 
 

@@ -34,6 +34,7 @@ class _Tools(NamedTuple):
     old_build: tuple[_OldBuild, ...]
     failed_build: _FailedBuild
     jupyter: _ToolSet
+    optional_compiler: _ToolSet
 
 
 class _Correction(NamedTuple):
@@ -77,6 +78,11 @@ def lacking_for_build(output: str) -> Literal["compiler", "header"] | None:
     if re.search("|".join(signs.no_compiler), output):
         return "compiler"
     return "header" if re.search("|".join(signs.no_header), output) else None
+
+
+def builds_without_compiler(name: str) -> bool:
+    """Return whether a compiled package's sdist falls back to pure Python."""
+    return any(r.name == name for r in tables.read(_Tools, "tools").optional_compiler.requirements)
 
 
 def corrected_requires(name: str, version: Version) -> tuple[str, ...] | None:

@@ -43,6 +43,17 @@ def matrix(request: Request, sources: Sources) -> Iterator[Row]:
                 yield row if request.gpu is False else _with_cuda(row, context.framework, release)
 
 
+def pythons_by_release(request: Request, sources: Sources) -> dict[Version, list[Version]]:
+    """Return each release that fits on all of a request's platforms, with the Pythons it has."""
+    candidates = StackCandidates(Context.start(request, sources))
+    found = {}
+    for release in candidates.releases():
+        first, *others = (_pythons(candidates, PLATFORMS[p], release) for p in request.platforms)
+        if shared := set(first).intersection(*others):
+            found[release] = sorted(map(Version, shared))
+    return found
+
+
 def _pythons(candidates: StackCandidates, platform: Platform, release: Version) -> tuple[str, ...]:
     pythons = candidates.pythons(release)
     oldest_first = [] if isinstance(pythons, Conflict) else reversed(pythons)

@@ -1,1 +1,1 @@
-"""Work out what a repository needs from the evidence in it, and how to mend what then fails."""
+"""Works out from a repository what to ask for, and how to change that after a failure."""

@@ -17,6 +17,7 @@ from tfresolve.model.settings import Settings
 from tfresolve.model.urls import recordable
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.conda.channels import Channels
+from tfresolve.sources.contents import ContentsReader
 from tfresolve.sources.direct import Direct
 from tfresolve.sources.downloads import Downloads, OnBytes
 from tfresolve.sources.git import Git, Revision
@@ -51,6 +52,7 @@ class Sources:
         self.downloads = Downloads(self._http, cache)
         self.index = Index(settings, self._http, cache, request.extra_indexes, request.find_links)
         self.metadata = MetadataReader(self._http, cache, self.downloads)
+        self.contents = ContentsReader(self._http, cache, self.downloads, self.metadata)
         self.channels = Channels(request.channels, settings, cache, self.downloads)
         git = Git(cache, settings)
         self.direct = Direct(settings.project_dir, git, cache, self.downloads, self.metadata)

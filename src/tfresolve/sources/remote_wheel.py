@@ -1,4 +1,4 @@
-"""Reads a wheel's METADATA with range requests, without downloading the wheel."""
+"""Reads a wheel's METADATA, or its list of files, with range requests, without downloading the wheel."""
 
 import io
 import re
@@ -40,6 +40,16 @@ def read_metadata(http: Http, url: str, size: int | None) -> bytes | None:
             return text
         with RemoteZip(url, _TAIL, fetcher=lambda *_, **__: ranges) as wheel:
             return metadata_in(wheel)
+    except (RemoteZipError, *BROKEN_ZIP):
+        return None
+
+
+def list_members(http: Http, url: str, size: int | None) -> list[str] | None:
+    """Return the paths in a remote wheel, or None if range requests can't get them."""
+    ranges = _RangeFetcher(http, url, size)
+    try:
+        with RemoteZip(url, _TAIL, fetcher=lambda *_, **__: ranges) as wheel:
+            return list(wheel.namelist())
     except (RemoteZipError, *BROKEN_ZIP):
         return None
 

@@ -21,7 +21,7 @@ from tfresolve.model.request import Options
 from tfresolve.progress import SILENT
 from tfresolve.resolve.requirements import wants_gpu
 from tfresolve.workflows import hints
-from tfresolve.workflows.lock import Locked, Plan, carry_out
+from tfresolve.workflows.lock import Locked, Plan, resolve_and_write
 from tfresolve.workflows.recorded import Recorded, recorded_in
 from tfresolve.workflows.request import typed_specs
 from tfresolve.workflows.session import Session
@@ -45,7 +45,7 @@ def add(
         else:
             changes.append(_add_to_options(session, recorded, new))
     try:
-        return _carry_out(session, changes)
+        return _resolve_and_write(session, changes)
     except NoSolution as error:
         if error.hint_names_option:
             first, given = every[0], changes[0].plan.gathered.input
@@ -77,7 +77,7 @@ def remove(session: Session, names: Sequence[str], lock: Reference | None) -> li
             changes.append(_edit_for_same_device(session, recorded, shorter, file))
     for name in unknown.values():
         raise _not_asked_for(name, every[0].lock)
-    return _carry_out(session, changes)
+    return _resolve_and_write(session, changes)
 
 
 def update(session: Session, names: Sequence[str], lock: Reference | None) -> list[Locked]:
@@ -97,7 +97,7 @@ def update(session: Session, names: Sequence[str], lock: Reference | None) -> li
         if upgrade or not names:
             plan = recorded.plan(session, recorded.lock.options)
             plans.append(replace(plan, upgrade=upgrade, upgrade_all=not names))
-    return carry_out(session, plans)
+    return resolve_and_write(session, plans)
 
 
 def _requests_to_edit(session: Session, reference: Reference | None) -> list[Recorded]:
@@ -163,9 +163,9 @@ def _edit_for_same_device(
     return _Edit(plan, {edited.location.resolve(): request_file.text_to_save(edited)})
 
 
-def _carry_out(session: Session, changes: Sequence[_Edit]) -> list[Locked]:
+def _resolve_and_write(session: Session, changes: Sequence[_Edit]) -> list[Locked]:
     texts = {path: text for change in changes for path, text in change.texts.items()}
-    return carry_out(session, [change.plan for change in changes], also=texts)
+    return resolve_and_write(session, [change.plan for change in changes], also=texts)
 
 
 def _quietly(session: Session) -> Session:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfresolve.errors import InputError
 from tfresolve.host import detect
 from tfresolve.inputs import digest, edits
-from tfresolve.inputs.files import relative
+from tfresolve.inputs.files import InputFile, relative
 from tfresolve.inputs.gather import Gathered
 from tfresolve.lock import audit, fit, folder, lockfile, moves
 from tfresolve.lock.exports import conda_lock, environment
@@ -21,6 +22,9 @@ from tfresolve.resolve.requirements import lock_name
 from tfresolve.workflows.imports import warn_of_missing_imports
 from tfresolve.workflows.on_disk import changed_local_files
 from tfresolve.workflows.session import Session
+
+if TYPE_CHECKING:
+    from tfresolve.sources.gateway import Sources
 
 
 @dataclass(frozen=True)
@@ -55,24 +59,32 @@ class Plan:
 
 def lock(session: Session, requests: Sequence[Gathered], output: Path) -> list[Locked]:
     """Resolve requests and write `output/NAME/PLATFORM/`, all or nothing."""
-    output = session.project / output
-    if output.exists() and not output.is_dir():
-        raise InputError(f"{output} isn't a folder", hint="give --output another place")
-    plans = [_plan_for(gathered, session.project, output) for gathered in requests]
-    results = carry_out(session, plans)
+    output = output_folder(session, output)
+    plans = [plan_for(gathered, session.project, output) for gathered in requests]
+    results = resolve_and_write(session, plans)
     for locked in results:
         _warn_of_what_is_left_out(locked, session.progress)
     warn_of_missing_imports(requests, [locked.lock for locked in results], session.progress)
     return results
 
 
-def _plan_for(gathered: Gathered, project: Path, output: Path) -> Plan:
+def output_folder(session: Session, given: Path) -> Path:
+    output = session.project / given
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output} isn't a folder", hint="give --output another place")
+    return output
+
+
+def plan_for(
+    gathered: Gathered, project: Path, output: Path, unsaved: InputFile | None = None
+) -> Plan:
+    """`unsaved` is an input file that will be written together with the locks."""
     name = lock_name(gathered.request)
     folders = {platform: output / name / platform for platform in gathered.request.platforms}
-    return Plan(anchored(gathered, project, output), name, folders, project)
+    return Plan(with_relative_paths(gathered, project, output, unsaved), name, folders, project)
 
 
-def carry_out(
+def resolve_and_write(
     session: Session, plans: Sequence[Plan], also: Mapping[Path, str] | None = None
 ) -> list[Locked]:
     """Resolve each plan whose locks aren't up to date. Then write all files and `also` together."""
@@ -80,16 +92,31 @@ def carry_out(
     results: list[Locked] = []
     texts = {} if session.dry_run else dict(also or {})
     for plan in plans:
-        settings = plan.settings(session)
-        for locked in _locks(session, plan, settings):
+        for locked in locks_of(session, plan):
             results.append(locked)
-            texts |= {} if session.dry_run else _files_of(session, locked, settings)
+            texts |= {} if session.dry_run else _files_of(session, locked, plan.settings(session))
     folder.write(texts)
+    warn_of(session, results)
+    return results
+
+
+def write(
+    session: Session, plan: Plan, locks: Sequence[Lock], also: Mapping[Path, str]
+) -> list[Locked]:
+    """Write locks that are resolved already, together with the files in `also`."""
+    found = _previous_locks(plan, session.progress)
+    results = [Locked(lock, plan.folders[lock.platform], found[lock.platform]) for lock in locks]
+    if not session.dry_run:
+        files = (_files_of(session, locked, plan.settings(session)) for locked in results)
+        folder.write({path: text for own in (also, *files) for path, text in own.items()})
+    return results
+
+
+def warn_of(session: Session, results: Sequence[Locked]) -> None:
     for warning in dict.fromkeys(w for locked in results for w in locked.lock.warnings):
         session.progress.warn(warning)
     for locked in results:
         _warn_of_this_machine(locked.lock, session.progress)
-    return results
 
 
 def _files_of(session: Session, locked: Locked, settings: Settings) -> dict[Path, str]:
@@ -111,12 +138,17 @@ def _files_of(session: Session, locked: Locked, settings: Settings) -> dict[Path
     return files
 
 
-def _locks(session: Session, plan: Plan, settings: Settings) -> list[Locked]:
-    found = {p: _previous_lock(place, p, session.progress) for p, place in plan.folders.items()}
+def locks_of(session: Session, plan: Plan) -> list[Locked]:
+    """Return the plan's locks on disk if they are up to date, and else new ones."""
+    found = _previous_locks(plan, session.progress)
     locks = [lock for lock in found.values() if lock]
     if not all(lock and _is_up_to_date(lock, plan) for lock in found.values()):
-        locks = _resolve(session, plan, settings, locks)
+        locks = _resolve(session, plan, locks)
     return [Locked(lock, plan.folders[lock.platform], found[lock.platform]) for lock in locks]
+
+
+def _previous_locks(plan: Plan, progress: Progress) -> dict[str, Lock | None]:
+    return {name: _previous_lock(place, name, progress) for name, place in plan.folders.items()}
 
 
 def _previous_lock(place: Path, platform: str, progress: Progress) -> Lock | None:
@@ -146,26 +178,34 @@ def _is_up_to_date(lock: Lock, plan: Plan) -> bool:
     )
 
 
-def _resolve(session: Session, plan: Plan, settings: Settings, previous: list[Lock]) -> list[Lock]:
+def _resolve(session: Session, plan: Plan, previous: list[Lock]) -> list[Lock]:
     # The solvers are slow to import, and a lock that is up to date needs none.
     from tfresolve.resolve.previous import PreviousLocks
     from tfresolve.resolve.resolver import resolve
 
-    gathered, progress = plan.gathered, session.progress
+    progress = session.progress
     if session.network.ignores_extra_indexes:
         progress.note(
             "the extra indexes in pip's settings are left out; name one with --extra-index-url"
         )
     progress.brief_stage("resolving")
-    sources = session.sources(settings, gathered.request)
+    kept = PreviousLocks(tuple(previous), plan.upgrade, plan.upgrade_all)
+    return named(resolve(plan.gathered.request, sources_for(session, plan), kept), plan)
+
+
+def sources_for(session: Session, plan: Plan) -> "Sources":
+    sources = session.sources(plan.settings(session), plan.gathered.request)
     sources.metadata.build = None
-    if gathered.allow_build:
+    if plan.gathered.allow_build:
         from tfresolve.workflows.builder import Builder
 
-        sources.metadata.build = Builder(sources, progress).of_sdist
-    kept = PreviousLocks(tuple(previous), plan.upgrade, plan.upgrade_all)
-    locks = resolve(gathered.request, sources, kept)
-    return [replace(lock, name=plan.name, input=gathered.input) for lock in locks]
+        sources.metadata.build = Builder(sources, session.progress).of_sdist
+    return sources
+
+
+def named(locks: Sequence[Lock], plan: Plan) -> list[Lock]:
+    """Give the resolver's locks their name, and the record of their input."""
+    return [replace(lock, name=plan.name, input=plan.gathered.input) for lock in locks]
 
 
 def _warn_of_what_is_left_out(locked: Locked, progress: Progress) -> None:
@@ -197,7 +237,9 @@ def _warn_of_this_machine(lock: Lock, progress: Progress) -> None:
         progress.warn(f"this lock won't run here: {shortfall}; --this-machine solves for this one")
 
 
-def anchored(gathered: Gathered, project: Path, output: Path) -> Gathered:
+def with_relative_paths(
+    gathered: Gathered, project: Path, output: Path, unsaved: InputFile | None = None
+) -> Gathered:
     """Record in a request the way from its lock under `output` to where its paths start.
 
     If an input file has no path that another clone would share, the input isn't recorded.
@@ -213,7 +255,8 @@ def anchored(gathered: Gathered, project: Path, output: Path) -> Gathered:
         root, is_known = output.parent, True
     request = replace(request, root=relative(root, output / "name/platform") if is_known else "")
     pairs = zip(typed, files, strict=True)
-    if not all(f.is_file() and (not t.is_absolute() or _is_within(f, root)) for t, f in pairs):
+    exist = all(file.is_file() or (unsaved and file.name == unsaved.path.name) for file in files)
+    if not exist or not all(not t.is_absolute() or _is_within(f, root) for t, f in pairs):
         return replace(gathered, request=request, input=None)
     paths = tuple(relative(file, root) for file in files)
     is_text = not re.search("[\ud800-\udfff]", "".join(paths))

@@ -13,7 +13,7 @@ from tfresolve.lock import lockfile
 from tfresolve.lock.model import Lock
 from tfresolve.model.request import Options
 from tfresolve.model.specs import CondaSpec, PipSpec
-from tfresolve.workflows.lock import Plan, anchored
+from tfresolve.workflows.lock import Plan, with_relative_paths
 from tfresolve.workflows.on_disk import LockOnDisk
 from tfresolve.workflows.request import read_config
 from tfresolve.workflows.session import Session
@@ -71,7 +71,7 @@ class Recorded(LockOnDisk):
             return Gathered(request, allow_build=session.allow_build)
         config = config_called(lock.name, options, self.root, edited)
         gathered = read_config(session, config, lock.request.platforms)
-        return anchored(gathered, self.root, self.folder.resolve().parent.parent)
+        return with_relative_paths(gathered, self.root, self.folder.resolve().parent.parent)
 
     def _may_write(self, platform: str) -> bool:
         folder = self._folder_for(platform)

@@ -1,0 +1,38 @@
+"""The API's function that makes a repository's code run."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from tfresolve.host.network import DEFAULT_NETWORK, Network
+from tfresolve.inputs.options import Keywords
+from tfresolve.lock.folder import DEFAULT_ROOT
+from tfresolve.progress import SILENT, Progress
+from tfresolve.revive.trial import TIME_LIMIT
+from tfresolve.workflows.revival import revive as workflow
+from tfresolve.workflows.revival.revive import Revival
+from tfresolve.workflows.revival.wishes import read_wishes
+from tfresolve.workflows.session import Session
+
+
+def revive(
+    *paths: str | os.PathLike[str],
+    specs: Sequence[str] = (),
+    run: str = "",
+    prefix: str | os.PathLike[str] | None = None,
+    output: str | os.PathLike[str] = DEFAULT_ROOT,
+    time_limit: int = TIME_LIMIT,
+    this_machine: bool = False,
+    allow_build: bool = False,
+    dry_run: bool = False,
+    network: Network = DEFAULT_NETWORK,
+    progress: Progress = SILENT,
+    **options: Unpack[Keywords],
+) -> Revival:
+    """Lock and install what the code under the working folder needs, or only that of `paths`."""
+    with Session(Path(), network, progress, allow_build, dry_run) as session:
+        typed = [specs] if isinstance(specs, str) else specs
+        wishes = read_wishes(session.project, typed, options, this_machine)
+        named, place = list(map(Path, paths)), Path(prefix) if prefix else None
+        return workflow.revive(session, wishes, named, Path(output), place, run, time_limit)

@@ -1,0 +1,105 @@
+"""`tfresolve revive`."""
+
+import shlex
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tfresolve import api
+from tfresolve.cli import bars, console, documents, lock_options, options
+from tfresolve.inputs.files import REQUEST_FILE
+from tfresolve.revive.report import Unresolved
+from tfresolve.revive.trial import TIME_LIMIT, Run
+from tfresolve.scan.facts import Location
+
+_MOST_CAUSES = 25
+_MOST_FILES = 8
+_LAST_LINES = 8
+
+
+@click.command("revive")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--with", "specs", metavar="SPEC", multiple=True, help="A pip package. Repeatable.")
+@click.option("--run", metavar="COMMAND", default="", help="Run it too, and repair by its errors.")
+@click.option(
+    "--time-limit",
+    metavar="SECONDS",
+    type=click.IntRange(1, 1_000_000),
+    default=TIME_LIMIT,
+    help=f"For the command, and for an import. Default: {TIME_LIMIT}.",
+)
+@options.prefix
+@lock_options.of_lock
+@options.output
+@options.relocking
+def command(paths: list[Path], as_json: bool, **given: Any) -> None:
+    """Make the code under this folder run, or only the PATHs and what they import.
+
+    It reads the code, the requirement files and the documents, and locks the versions of the
+    code's time. Then it installs them, checks every name that the code uses, and repairs what
+    fails. It writes tfresolve.toml and lockfiles/NAME/PLATFORM/, and edits nothing else.
+    """
+    with bars.progress() as progress:
+        result = api.revive(*paths, progress=progress, **given)
+    if as_json:
+        console.show_json(documents.revival(result))
+    else:
+        _show(result, given["dry_run"], given["prefix"])
+    if result.revived is False:
+        raise click.exceptions.Exit(1)
+
+
+def _show(result: api.Revival, dry_run: bool, prefix: Path | None) -> None:
+    for line in console.columns(((d.subject, d.choice, d.reason) for d in result.decisions), "  "):
+        console.tell(line)
+    for note in result.notes:
+        console.tell(f"  Not followed: {note}")
+    folders = " and ".join(locked.folder.as_posix() for locked in result.locked)
+    wrote = f"{'Would write' if dry_run else 'Wrote'} {REQUEST_FILE} and {folders}."
+    if result.revived is None:
+        why = "this is a dry run" if dry_run else "the lock is for another platform"
+        console.tell(f"{wrote} Nothing was checked, since {why}.")
+        return
+    _show_unresolved(result)
+    if result.run and not result.run.passed:
+        _show_failed_run(result.run)
+    scripts = (path for path in result.working_files if path.endswith(".py"))
+    script = next(scripts, None) if result.revived else None
+    command = result.run.command if result.run else f"python {shlex.quote(script or '')}"
+    place = f" --prefix {shlex.quote(str(prefix))}" if prefix else ""
+    console.tell(f"{wrote} Next: tfresolve run{place} -- {command}" if script else wrote)
+
+
+def _show_unresolved(result: api.Revival) -> None:
+    by_cause: dict[tuple[str, str], list[Unresolved]] = defaultdict(list)
+    for place in result.unresolved:
+        by_cause[place.error, place.hint].append(place)
+    if not by_cause:
+        return
+    console.show("These do not work:")
+    for (error, hint), (first, *others) in list(by_cause.items())[:_MOST_CAUSES]:
+        more = f" and {len(others)} more" if others else ""
+        name = "" if first.name == first.file else f" {first.name}:"
+        console.show(f"  {Location(first.file, first.line, first.cell)}{more}:{name} {error}")
+        if hint:
+            console.show(f" {hint}", "    hint:", "cyan")
+    if len(by_cause) > _MOST_CAUSES:
+        console.show(f"  and {len(by_cause) - _MOST_CAUSES} more causes, which --json lists")
+    files = result.working_files
+    more = f" and {len(files) - _MOST_FILES} more" if len(files) > _MOST_FILES else ""
+    console.show(f"These files do run: {', '.join(files[:_MOST_FILES]) or 'none'}{more}")
+
+
+def _show_failed_run(run: Run) -> None:
+    if run.exit_code is None:
+        console.show(f"{run.command} was stopped at the time limit, which --time-limit sets:")
+    else:
+        console.show(f"{run.command} failed with exit code {run.exit_code}:")
+    for line in run.output[-_LAST_LINES:]:
+        console.show(f"  {line}")
+    for finding in run.findings:
+        console.show_finding(finding, "  ")
+    if any(finding.fault != "packages" for finding in run.findings):
+        console.show("No other version of a package would mend that.")

@@ -1,0 +1,326 @@
+"""Choose the release of the framework, its Keras and the Pythons with which the most code runs."""
+
+import datetime
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfresolve.knowledge.api_tables import ApiTable, Release, libraries, table_for_distribution
+from tfresolve.knowledge.eras import eras_of
+from tfresolve.knowledge.frameworks import Framework
+from tfresolve.model.versions import ANY, has_upper_bound, minor_of, overlap, starting_with
+from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.revive.draft import Limit, Rank
+from tfresolve.scan.facts import PythonClue, SourceFile, Usage
+from tfresolve.scan.weights import Breakage
+
+# A choice costs the share of the code that it breaks, from 0 to 1, plus what follows.
+_AGAINST_A_LIMIT = {
+    Rank.DOCUMENT: 0.02,
+    Rank.FILE: 0.04,
+    Rank.CODE: 0.5,
+    Rank.REPAIR: 5.0,
+    Rank.USER: 100.0,
+}
+_AGAINST_ITS_MAJOR_VERSION = 0.15
+"""Names don't show that a major version runs the same calls in another way."""
+_AGAINST_THE_DATES_MAJOR_VERSION = 0.1
+_PER_YEAR = 0.004
+_UNPAIRED_KERAS = 0.08
+_UNPAIRED_COMPANION = 0.3
+_WITHOUT_THE_GPU = 0.2
+_WEAK_CLUES = 0.1
+_FOR_PYTHON_2 = 0.0005
+_FOR_A_KEYWORD_OF_OTHER_RELEASES = 0.01
+
+_STRONG_KINDS = ("syntax", "builtin", "stdlib", "implicit-relative-import")
+_WEAK_KINDS = ("method", "shebang")
+_SETTLING = datetime.timedelta(days=30)
+"""How long a new series takes to reach its users."""
+_PYTHON_3 = SpecifierSet(">=3")
+
+
+class Era(NamedTuple):
+    release: Version
+    began: datetime.date
+    """When the first release of its series came out."""
+    limits: tuple[Limit, ...]
+    """On the framework, on Python and maybe on Keras."""
+    wider: tuple[Limit, ...]
+    """The same, for all the releases that the code would run with."""
+    fits_gpu: bool
+
+
+class _Choice(NamedTuple):
+    cost: float
+    release: Version
+    python: Version
+    keras: Version | None
+
+
+@dataclass
+class Eras:
+    """The code's view of each release. The limits that it is weighed against may change."""
+
+    framework: Framework
+    files: Sequence[SourceFile]
+    usages: Sequence[Usage]
+    pythons: Mapping[Version, Sequence[Version]]
+    """For each release that the platforms have, the Pythons that it has wheels for."""
+    on_gpu: Collection[Version] | None = None
+    """The releases that can use the target's GPU, if one is wanted."""
+
+    def choose(
+        self, limits: Sequence[Limit], packages: Collection[str], written: datetime.date | None
+    ) -> Era:
+        """Return the cheapest choice, given what else will be installed and when it was written."""
+        name = self.framework.name
+        on = {
+            n: [limit for limit in limits if limit.name == n] for n in (name, PYTHON, self._keras)
+        }
+        has_keras = self._keras in packages or bool(on[self._keras])
+        python_costs = {p: self._python_cost(p, on[PYTHON]) for p in self._all_pythons}
+        keras_costs = self._keras_costs(on[self._keras], written) if has_keras else {}
+        choices = []
+        for release, pythons in self.pythons.items():
+            keras, keras_cost = self._keras_for(release, keras_costs)
+            cost = (
+                self._share(release)
+                + keras_cost
+                + _cost_of_leaving(release, on[name], _AGAINST_ITS_MAJOR_VERSION)
+                + self._companions_cost(release, limits, packages)
+                + self._date_cost(release, written, self._keras in packages)
+                + _WITHOUT_THE_GPU * (self.on_gpu is not None and release not in self.on_gpu)
+            )
+            choices += [
+                _Choice(round(cost + python_costs[p], 7), release, p, keras) for p in pythons
+            ]
+        least = min(choice.cost for choice in choices)
+        best = max(choice for choice in choices if choice.cost == least)
+        equal = (
+            c
+            for c in choices
+            if c.cost == least and c.release.release[:2] == best.release.release[:2]
+        )
+        pythons = sorted({choice.python for choice in equal})
+        chosen = [
+            Limit(
+                name,
+                starting_with(minor_of(best.release)),
+                Rank.STACK,
+                self._why(best, on[name], written),
+            ),
+            *self._python_limit(pythons, best.release),
+            *self._keras_limit(best),
+        ]
+        fits_gpu = self.on_gpu is None or best.release in self.on_gpu
+        began = self._measured(best.release).first_date
+        return Era(best.release, began, tuple(chosen), tuple(self._wider(best)), fits_gpu)
+
+    @cached_property
+    def _keras(self) -> str:
+        return eras_of(self.framework.name).keras
+
+    @cached_property
+    def _table(self) -> ApiTable:
+        return _table_of(self.framework.name)
+
+    @cached_property
+    def _all_pythons(self) -> list[Version]:
+        return sorted({python for pythons in self.pythons.values() for python in pythons})
+
+    @cached_property
+    def _breakage(self) -> Breakage[Usage]:
+        return Breakage.of(self.files, self._table)
+
+    @cached_property
+    def _keras_breakage(self) -> Breakage[Usage]:
+        return Breakage.of(self.files, _table_of(self._keras))
+
+    @cached_property
+    def _python_breakage(self) -> tuple[Breakage[PythonClue], Breakage[PythonClue]]:
+        strong = Breakage.of_python(self.files, self._all_pythons, _STRONG_KINDS)
+        return strong, Breakage.of_python(self.files, self._all_pythons, _WEAK_KINDS)
+
+    def _measured(self, release: Version) -> Release:
+        """Return the measured release of this series, or else of the one before it."""
+        earlier = [r for r in self._table.releases if r.version.release[:2] <= release.release[:2]]
+        return earlier[-1] if earlier else self._table.releases[0]
+
+    def _share(self, release: Version) -> float:
+        return self._breakage.share[self._measured(release).version]
+
+    def _python_cost(self, python: Version, limits: Sequence[Limit]) -> float:
+        strong, weak = self._python_breakage
+        return (
+            strong.share[python]
+            + _WEAK_CLUES * weak.share[python]
+            + _FOR_PYTHON_2 * (python not in _PYTHON_3)
+            + _cost_of_leaving(python, limits, 0, is_series=True)
+        )
+
+    def _date_cost(self, release: Version, written: datetime.date | None, has_keras: bool) -> float:
+        """Prefer the series that was current then. With no date, prefer one that tolerates much."""
+        own = self._measured(release)
+        if written:
+            known = [r for r in self._table.releases if r.first_date + _SETTLING <= written]
+            current = known[-1] if known else self._table.releases[0]
+            is_other_major = max(own.version.major, 1) != max(current.version.major, 1)
+            distance = _years(own.first_date, current.first_date)
+            return _PER_YEAR * distance + _AGAINST_THE_DATES_MAJOR_VERSION * is_other_major
+        eras = eras_of(self.framework.name)
+        tolerant = map(self._measured, eras.tolerant_with_keras if has_keras else eras.tolerant)
+        distances = (_years(own.first_date, t.first_date) + n / 20 for n, t in enumerate(tolerant))
+        return _PER_YEAR * min(distances)
+
+    def _companions_cost(
+        self, release: Version, limits: Sequence[Limit], packages: Collection[str]
+    ) -> float:
+        cost = 0.0
+        for name in self.framework.companions.keys() & set(packages) - {self._keras}:
+            paired = self.framework.companions[name].paired_with(release)
+            against = (
+                x for x in limits if x.name == name and not overlap(paired or ANY, x.specifier)
+            )
+            cost += _UNPAIRED_COMPANION * (paired is None)
+            cost += max((_AGAINST_A_LIMIT[limit.rank] for limit in against), default=0) / 2
+        return cost
+
+    def _keras_costs(
+        self, limits: Sequence[Limit], written: datetime.date | None
+    ) -> dict[Version, float]:
+        table = _table_of(self._keras)
+        # Keras takes any keyword, so only the releases that name one show when it was written.
+        keywords = {
+            (usage.name, keyword)
+            for usage in self.usages
+            if usage.call and usage.top_level == self._keras
+            for keyword in usage.call.keywords
+        }
+        naming = [found for pair in keywords if (found := table.releases_naming(*pair))]
+        return {
+            release.version: self._keras_breakage.share[release.version]
+            + _cost_of_leaving(release.version, limits, _AGAINST_ITS_MAJOR_VERSION)
+            + _FOR_A_KEYWORD_OF_OTHER_RELEASES * sum(release.version not in n for n in naming)
+            + (_PER_YEAR / 10 * _years(release.date, written) if written else 0)
+            for release in table.releases
+        }
+
+    def _keras_for(
+        self, release: Version, costs: Mapping[Version, float]
+    ) -> tuple[Version | None, float]:
+        """Return the best Keras for a release, and its cost. It may be older than the pair."""
+        paired = self.framework.companions[self._keras].paired_with(release)
+        fitting = list((paired or ANY).filter(costs))
+        if not fitting:
+            return None, 0
+        options = {version: costs[version] for version in fitting}
+        if release in eras_of(self.framework.name).runs_older_keras:
+            older = sorted((version for version in costs if version < min(fitting)), reverse=True)
+            options |= {v: costs[v] + _UNPAIRED_KERAS + n / 500 for n, v in enumerate(older)}
+        version = min(sorted(options, reverse=True), key=options.__getitem__)
+        return version, options[version]
+
+    def _why(self, best: _Choice, limits: Sequence[Limit], written: datetime.date | None) -> str:
+        own = self._measured(best.release).version
+        causes = [self._breakage.first_failure(r.version, own) for r in self._table.releases[::-1]]
+        if cause := next(filter(None, causes), None):
+            alias = self.framework.alias + cause.name.removeprefix(self.framework.module)
+            return f"{cause.location} uses {alias}"
+        if any(has_upper_bound(x.specifier) and best.release in x.specifier for x in limits):
+            return ""
+        if best.keras and (cause := self._keras_cause(best.keras)):
+            return f"it goes with Keras {best.keras}"
+        return f"the code is from {written:%B %Y}" if written else "most code runs with this series"
+
+    def _keras_cause(self, version: Version) -> Usage | None:
+        others = sorted(self._keras_breakage.share, reverse=True)
+        return next(
+            filter(None, (self._keras_breakage.first_failure(v, version) for v in others)), None
+        )
+
+    def _keras_limit(self, best: _Choice) -> Iterator[Limit]:
+        if best.keras:
+            cause = self._keras_cause(best.keras)
+            reason = f"{cause.location} uses {cause.name}" if cause else ""
+            every_patch = next(r.every_patch for r in libraries() if r.distribution == self._keras)
+            is_exact = every_patch is not None and best.keras in every_patch
+            series = starting_with(minor_of(best.keras))
+            specifier = SpecifierSet(f"=={best.keras}") if is_exact else series
+            goes_with = f"it goes with {self.framework.title} {minor_of(best.release)}"
+            yield Limit(self._keras, specifier, Rank.STACK, reason or goes_with)
+
+    def _python_limit(self, pythons: Sequence[Version], release: Version) -> Iterator[Limit]:
+        """Yield a limit, unless the solver would keep to these Pythons anyway."""
+        others = [python for python in self._all_pythons[::-1] if python not in pythons]
+        clues = (b.first_failure(p, pythons[-1]) for b in self._python_breakage for p in others)
+        clue = next(filter(None, clues), None)
+        verb = "has" if clue and clue.kind in ("syntax", "shebang") else "uses"
+        if clue or any(python in _PYTHON_3 for python in set(self.pythons[release]) & set(others)):
+            after = f"{pythons[-1].major}.{pythons[-1].minor + 1}"
+            one, several = starting_with(str(pythons[0])), SpecifierSet(f">={pythons[0]},<{after}")
+            reason = f"{clue.location} {verb} {clue.detail}" if clue else ""
+            yield Limit(PYTHON, several if pythons[1:] else one, Rank.STACK, reason)
+        else:
+            yield Limit(PYTHON, _PYTHON_3, Rank.STACK, "")
+
+    def _wider(self, best: _Choice) -> Iterator[Limit]:
+        shares = self._breakage.share
+        suiting = [
+            version for version, share in shares.items() if share <= self._share(best.release)
+        ]
+        reason = self._why(best, (), None)
+        yield Limit(self.framework.name, self._table.specifier(suiting), Rank.STACK, reason)
+        strong = self._python_breakage[0]
+        if best.python not in _PYTHON_3 and len(strong.best) == 1:
+            yield from self._python_limit([best.python], best.release)
+
+
+def _table_of(distribution: str) -> ApiTable:
+    table = table_for_distribution(distribution)
+    assert table
+    return table
+
+
+def _years(one: datetime.date, other: datetime.date) -> float:
+    return abs((one - other).days) / 365
+
+
+def _cost_of_leaving(
+    version: Version, limits: Sequence[Limit], other_major: float, is_series: bool = False
+) -> float:
+    """Return what it costs to take a version that some limits rule out.
+
+    Documents often list several versions that work, so it is enough to meet one of them.
+    """
+    own = starting_with(str(version)) if is_series else SpecifierSet(f"=={version}")
+    costs: dict[Limit, float] = {}
+    for limit in limits:
+        named = [_numbers(clause.version) for clause in limit.specifier if clause.operator != "!="]
+        is_other_major = bool(named) and all(max(n[0], 1) != max(version.major, 1) for n in named)
+        if overlap(own, limit.specifier):
+            is_open = not has_upper_bound(limit.specifier) and limit.rank < Rank.CODE
+            costs[limit] = other_major / 10 * (is_other_major and is_open)
+        else:
+            # The nearer to what it says, the better.
+            steps = min((abs(n[1] - version.minor) for n in named), default=0) * (
+                not is_other_major
+            )
+            costs[limit] = _AGAINST_A_LIMIT[limit.rank] + other_major * (
+                is_other_major + steps / 100
+            )
+    documents = {x: cost for x, cost in costs.items() if x.rank is Rank.DOCUMENT}
+    definite = [cost for x, cost in documents.items() if has_upper_bound(x.specifier)]
+    either = (min(definite) + sum(definite) / len(definite) / 10) if definite else 0
+    others = [cost for x, cost in costs.items() if x not in documents]
+    open_ended = [cost for x, cost in documents.items() if not has_upper_bound(x.specifier)]
+    return either + sum(others) + min(open_ended, default=0)
+
+
+def _numbers(text: str) -> tuple[int, int]:
+    parts = [int(part) if part.isdecimal() else 0 for part in f"{text}.0".split(".")]
+    return parts[0], parts[1]

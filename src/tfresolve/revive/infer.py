@@ -1,0 +1,213 @@
+"""Make a draft of the request from the evidence, and from the steps that failures led to."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from tfresolve.knowledge import aliases
+from tfresolve.knowledge.api_tables import table_for_distribution
+from tfresolve.knowledge.repairs import hidden_needs
+from tfresolve.model.specs import PipSpec
+from tfresolve.model.versions import is_exact, overlap
+from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.revive.declared import Declared
+from tfresolve.revive.draft import (
+    AnyEra,
+    Draft,
+    DropLimit,
+    DropPackage,
+    Entry,
+    Installed,
+    Limit,
+    MoveDate,
+    Package,
+    Rank,
+    Step,
+)
+from tfresolve.revive.era import Era, Eras
+from tfresolve.revive.history import History
+from tfresolve.revive.imports import Suppliers, limits_from_names
+from tfresolve.scan.facts import Repository
+
+# The date lies in this span after the first release of the framework's series.
+_EARLIEST, _USUAL, _LATEST = (datetime.timedelta(days=days) for days in (30, 120, 540))
+_RECENT = datetime.timedelta(days=60)
+_FEWEST_PINS = 2
+
+
+class Inferred(NamedTuple):
+    draft: Draft
+    era: Era
+    entries: list[Entry]
+
+
+@dataclass
+class Evidence:
+    repository: Repository
+    declared: Declared
+    users: Draft
+    """What the user typed, or wrote into `tfresolve.toml`."""
+    eras: Eras
+    suppliers: Suppliers
+    history: History
+
+    def infer(self, steps: Sequence[Step]) -> Inferred:
+        packages, limits, notes = self._before_the_era(steps)
+        framework = self.eras.framework.name
+        era = self.eras.choose(limits, packages, self.users.as_of or self.written)
+        undated = next((step for step in steps if isinstance(step, AnyEra)), None)
+        stack = {name: Package(name, name, Rank.STACK, "") for name in (PYTHON, framework)}
+        draft = Draft(stack | packages, (*(era.wider if undated else era.limits), *limits))
+        draft = self._with_needs(draft, steps)
+        if not undated:
+            draft = self._dated(draft, era, [step for step in steps if isinstance(step, MoveDate)])
+        constrained = {limit.name for limit in limits if limit.rank >= Rank.REPAIR}
+        constrained.update(*(step.names for step in steps if isinstance(step, Installed)))
+        shown = constrained | draft.packages.keys()
+        notes += (
+            f"{lost.reason}, but {won.reason or f'{won.name} is {won.specifier}'}"
+            for lost, won in draft.overruled()
+            if lost.name in shown and (lost.rank > Rank.DOCUMENT or won.rank > Rank.DOCUMENT)
+        )
+        notes += [undated.reason] if undated else []
+        draft = replace(draft, notes=tuple(dict.fromkeys(notes)))
+        return Inferred(draft, era, draft.entries(constrained))
+
+    @cached_property
+    def written(self) -> datetime.date | None:
+        """When the code was written: by its commits, or else by the versions that it pins."""
+        if self.repository.written:
+            return self.repository.written
+        pins = [x for x in self.declared.limits if is_exact(x.specifier) and x.name in self._wanted]
+        days = sorted(filter(None, (self.history.first_day(x.name, x.specifier) for x in pins)))
+        return days[len(days) * 3 // 4] + _EARLIEST if len(days) >= _FEWEST_PINS else None
+
+    @cached_property
+    def _wanted(self) -> dict[str, Package]:
+        for name in self.declared.packages:
+            self.history.sources.prefetch(self.history.sources.index.project, name)
+        imported = self.suppliers.packages_for(self.eras.usages)
+        return dict(sorted((self.declared.packages | imported).items()))
+
+    @cached_property
+    def _from_names(self) -> list[Limit]:
+        return list(limits_from_names(self.repository.files, self.eras.usages))
+
+    def _before_the_era(
+        self, steps: Sequence[Step]
+    ) -> tuple[dict[str, Package], list[Limit], list[str]]:
+        packages, notes = dict(self._wanted), []
+        limits = [*self.users.limits, *self._from_names, *self.declared.limits]
+        for step in steps:
+            match step:
+                case Limit():
+                    limits.insert(0, step)  # Of two repairs, the later one knows more.
+                case Package():
+                    packages[step.name] = step
+                case DropLimit(limit, reason) if limit in limits:
+                    limits = [other for other in limits if other != limit]
+                    notes.append(f"{limit.reason}, but {reason}")
+                case DropPackage(name, reason):
+                    packages.pop(name, None)
+                    notes.append(f"{name} is left out, since {reason}")
+        return packages | dict(self.users.packages), limits, notes
+
+    def _with_needs(self, draft: Draft, steps: Sequence[Step]) -> Draft:
+        """Add what no import shows, and apply the steps that drop any of it."""
+        packages, limits = dict(draft.packages), list(draft.limits)
+        for package, specifier in self._needs(draft):
+            packages.setdefault(package.name, package)
+            limits += [Limit(package.name, specifier, Rank.CODE, package.reason)] * bool(specifier)
+        dropped = {step.name for step in steps if isinstance(step, DropPackage)}
+        given_up = {step.limit for step in steps if isinstance(step, DropLimit)}
+        return Draft(
+            {
+                name: p
+                for name, p in packages.items()
+                if name not in dropped or p.rank > Rank.REPAIR
+            },
+            tuple(limit for limit in limits if limit not in given_up),
+        )
+
+    def _needs(self, draft: Draft) -> Iterator[tuple[Package, SpecifierSet]]:
+        files = [file for file in self.repository.files if not file.is_tooling]
+        methods = {method for file in files for method in file.methods_called}
+        settings = (f"{name}={value}" for file in files for name, value in file.environment)
+        names = [*(usage.name for usage in self.eras.usages), *settings]
+        names += (f"*.{model.format}" for model in self.repository.saved_models)
+        for need in hidden_needs(names, methods):
+            beside = need.when and aliases.canonical(need.when.name)
+            if need.when and beside:
+                has_it = beside in draft.packages
+                if not has_it or not overlap(draft.specifier_of(beside), need.when.specifier):
+                    continue
+            spec = PipSpec(str(need.requirement))
+            if self.suppliers.is_on_pypi(spec.name, spec.name):
+                text, reason = (
+                    spec.edited(specifier=SpecifierSet()).text,
+                    f"{need.needed_by} needs it",
+                )
+                yield Package(aliases.canonical(spec.name), text, Rank.CODE, reason), spec.specifier
+        python = draft.specifier_of(PYTHON)
+        for clue in (clue for file in files for clue in file.python if clue.backport):
+            if not overlap(python, clue.specifier):
+                name, reason = (
+                    canonicalize_name(clue.backport),
+                    f"{clue.location} uses {clue.detail}",
+                )
+                yield Package(name, name, Rank.CODE, reason), SpecifierSet()
+
+    def _dated(self, draft: Draft, era: Era, moves: Sequence[MoveDate]) -> Draft:
+        """Give the draft a date. If something needs a later one, keep the rest at the earlier."""
+        if self.users.as_of:
+            return replace(draft, as_of=self.users.as_of)
+        day, reason = self._day_of(era)
+        if day > datetime.date.today() - _RECENT:
+            return draft
+        indexed = [p for p in draft.packages.values() if p.manager == "pip" and not p.is_complete]
+        names = {p.name: PipSpec(p.text).name for p in indexed if p.name != PYTHON}
+        if not self.history.first_day(self.eras.framework.name):
+            return replace(draft, limits=(*draft.limits, *_limits_by_tables(list(names), day)))
+        firsts = {n: self.history.first_day(names[n], draft.specifier_of(n)) for n in names}
+        needed = (
+            MoveDate(d, f"{n}{draft.specifier_of(n)} is no older") for n, d in firsts.items() if d
+        )
+        latest = max([MoveDate(day, reason), *needed, *moves], key=lambda move: move.day)
+        newest = {
+            name: self.history.newest_on(names[name], day, draft.specifier_of(name))
+            for name in (names if latest.day > day else ())
+            if name != self.eras.framework.name
+        }
+        caps = (_up_to(name, version, day) for name, version in newest.items() if version)
+        return replace(
+            draft, limits=(*draft.limits, *caps), as_of=latest.day, date_reason=latest.reason
+        )
+
+    def _day_of(self, era: Era) -> tuple[datetime.date, str]:
+        series = f"{self.eras.framework.title} {era.release.major}.{era.release.minor}"
+        day = self.written or era.began + _USUAL
+        within = min(max(day, era.began + _EARLIEST), era.began + _LATEST)
+        if within != self.written:
+            return within, f"{series} was in use then"
+        return (
+            day,
+            "the code was written by then" if self.repository.written else "the pins are of then",
+        )
+
+
+def _up_to(name: str, version: Version, day: datetime.date) -> Limit:
+    return Limit(name, SpecifierSet(f"<={version.public}"), Rank.DATE, f"as of {day:%B %Y}")
+
+
+def _limits_by_tables(names: Sequence[str], day: datetime.date) -> Iterator[Limit]:
+    """For an index that gives no upload times, date the libraries that were measured."""
+    for name in names:
+        table = table_for_distribution(name)
+        earlier = [r.version for r in table.releases if r.first_date <= day] if table else []
+        yield from (_up_to(name, version, day) for version in earlier[-1:])

@@ -1,0 +1,146 @@
+"""Decide what gives way when a draft doesn't solve, needs a compiler, or can't be built."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
+
+from packaging.specifiers import SpecifierSet
+
+from tfresolve.knowledge import aliases, frameworks, names, tools
+from tfresolve.lock.model import Lock
+from tfresolve.model.specs import CondaSpec, PipSpec
+from tfresolve.model.versions import ANY
+from tfresolve.resolve import conflicts
+from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.resolve.report.conflicts import explain
+from tfresolve.resolve.solution import Choice, Failure
+from tfresolve.revive.draft import (
+    AnyEra,
+    Draft,
+    DropLimit,
+    DropPackage,
+    Limit,
+    MoveDate,
+    Package,
+    Rank,
+    Step,
+)
+from tfresolve.revive.history import History
+
+_YEAR = datetime.timedelta(days=365)
+
+
+@dataclass(frozen=True)
+class Loosener:
+    """Each method yields steps, the smallest sacrifice first. None touches what the user wrote."""
+
+    draft: Draft
+    history: History
+    taken: Sequence[Step]
+
+    def after_conflict(self, failure: Failure) -> Iterator[Step]:
+        conflict, framework = failure.conflict, failure.context.framework
+        reason = explain(conflict, framework).message
+        specs = (part for part in conflict.request_parts if isinstance(part, PipSpec | CondaSpec))
+        involved = list(dict.fromkeys(aliases.canonical(spec.name) for spec in specs))
+        packages = [self.draft.packages[name] for name in involved if name in self.draft.packages]
+        if isinstance(conflict, conflicts.UnknownPackage):
+            yield from self._without(packages, reason, Rank.REPAIR)
+            return
+        if isinstance(conflict, conflicts.PipConflict):
+            wanted = reduce(and_, (culprit.specifier for culprit in conflict.culprits), ANY)
+            first = self.history.first_day(conflict.package, wanted, conflict.subject.target)
+            yield from self._date_moved(first, f"{conflict.package}{wanted} is no older")
+        if isinstance(conflict, conflicts.RejectedWheel):
+            release, target = SpecifierSet(f"=={conflict.release}"), conflict.rejection.target
+            first = self.history.first_day(framework.name, release, target)
+            yield from self._date_moved(first, f"{framework.title} {conflict.release} is no older")
+        others = [name for name in involved if name != framework.name]
+        yield from self._without_limits(others, reason)
+        yield from self._without(packages, reason, Rank.FILE)
+        if self.draft.as_of and not any(_is_after_conflict(step) for step in self.taken):
+            yield MoveDate(self.draft.as_of + _YEAR, _NOTHING_EARLIER)
+        if not any(package.rank is Rank.USER for package in packages):
+            yield from self._from_conda(packages)
+            yield from self._without(packages, reason, Rank.REPAIR)
+        yield from self._without_limits([PYTHON, framework.name], reason)
+        yield AnyEra(f"the versions of the code's time are not kept, since {reason}")
+
+    def before_compiling(self, choice: Choice) -> Iterator[Step]:
+        """Look for a wheel in place of each sdist that needs a compiler."""
+        for solution in choice.solutions:
+            target = solution.stack.target
+            for sdist in solution.to_compile:
+                if tools.builds_without_compiler(sdist.name):
+                    continue
+                name = aliases.canonical(sdist.name)
+                limits = [x for x in self.draft.limits_on(name) if x.rank > Rank.FILE]
+                firm = reduce(and_, (limit.specifier for limit in limits), ANY)
+                reason = (
+                    f"{sdist.name} {sdist.version} has no wheel for Python {target.python_minor}"
+                )
+                for wanted in (self.draft.specifier_of(name), firm):
+                    if first := self.history.first_day(
+                        sdist.name, wanted, target, wheels_only=True
+                    ):
+                        if wanted == self.draft.specifier_of(name):
+                            yield from self._date_moved(first, reason)
+                        else:
+                            yield from self._without_limits([name], reason, Rank.FILE)
+
+    def after_failed_build(self, lock: Lock, sdist: str) -> Iterator[Step]:
+        name, version = aliases.canonical(sdist), lock.distributions.get(sdist)
+        reason = f"{sdist} {version} can't be built here"
+        users = [p for n, p in self.draft.packages.items() if n in _dependents(lock, sdist)]
+        yield from self._without_limits([name], reason, Rank.FILE)
+        yield from self._without(users, reason, Rank.FILE)
+        was_moved = any(isinstance(step, Limit) and step.name == name for step in self.taken)
+        later = SpecifierSet(f">{version}")
+        if version and not was_moved and self.history.first_day(sdist, later, lock.target):
+            yield Limit(name, later, Rank.REPAIR, reason)
+        yield from self._from_conda([package for package in users if package.name == name])
+        yield from self._without(users, reason, Rank.REPAIR)
+
+    def _date_moved(self, day: datetime.date | None, reason: str) -> Iterator[Step]:
+        if day and self.draft.as_of and day > self.draft.as_of:
+            yield MoveDate(day, reason)
+
+    def _without_limits(
+        self, packages: Sequence[str], reason: str, up_to: Rank = Rank.REPAIR
+    ) -> Iterator[Step]:
+        limits = [x for name in packages for x in self.draft.limits_on(name) if x.rank <= up_to]
+        for limit in sorted(limits, key=lambda limit: limit.rank):
+            yield DropLimit(limit, reason)
+
+    def _without(self, packages: Sequence[Package], reason: str, up_to: Rank) -> Iterator[Step]:
+        for package in sorted(packages, key=lambda package: package.rank):
+            if package.rank <= up_to:
+                yield DropPackage(package.name, reason)
+
+    def _from_conda(self, packages: Sequence[Package]) -> Iterator[Step]:
+        for package in packages:
+            is_companion = package.name in frameworks.default().companions
+            if package.manager == "pip" and package.rank <= Rank.REPAIR and not is_companion:
+                for name in names.conda_names(package.name)[:1]:
+                    yield replace(package, text=name, manager="conda")
+
+
+_NOTHING_EARLIER = "nothing earlier solves"
+
+
+def _is_after_conflict(step: Step) -> bool:
+    return isinstance(step, MoveDate) and step.reason == _NOTHING_EARLIER
+
+
+def _dependents(lock: Lock, name: str) -> set[str]:
+    """Return a package, and all that depend on it through any number of others."""
+    needs = {
+        aliases.canonical(p.name): {aliases.canonical(r.name) for r in lock.requirements_of(p)}
+        for p in lock.pip
+    }
+    found = [aliases.canonical(name)]
+    for needed in found:
+        found += [user for user, own in needs.items() if needed in own and user not in found]
+    return set(found)

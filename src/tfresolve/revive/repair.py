@@ -1,0 +1,143 @@
+"""Turn what failed in a trial into changes to the draft."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from packaging.specifiers import SpecifierSet
+
+from tfresolve.knowledge import aliases, frameworks
+from tfresolve.knowledge.api_tables import table_for_module
+from tfresolve.knowledge.modules import provider_of
+from tfresolve.knowledge.repairs import Repair
+from tfresolve.lock.model import Lock
+from tfresolve.model.specs import PipSpec
+from tfresolve.model.versions import overlap
+from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.revive.bisect import Bisector
+from tfresolve.revive.draft import Draft, DropPackage, Limit, Package, Rank, Step
+from tfresolve.revive.imports import Suppliers
+from tfresolve.revive.trial import Trial
+from tfresolve.verify.diagnose import Finding, diagnose
+from tfresolve.verify.names import NameResult
+
+Change = tuple[Step, ...]
+
+_MOST_SEARCHES = 6
+
+
+@dataclass
+class Repairer:
+    trial: Trial
+    lock: Lock
+    draft: Draft
+    taken: Sequence[Step]
+    suppliers: Suppliers
+    bisector: Bisector
+    searched: set[tuple[str, str]]
+    """The modules that were bisected in any round, each with the error that it was for."""
+
+    def changes(self) -> Iterator[Change]:
+        """Yield the first repair of every failure at once, then each alone, then searches."""
+        known = [options for options in map(list, self._by_tables()) if options]
+        yield from _together_then_apart(known)
+        yield from _together_then_apart([[change] for change in self._by_bisecting()])
+
+    def _by_tables(self) -> Iterator[Iterator[Change]]:
+        for failure in {failure.error: failure for failure in self._mendable()}.values():
+            # The tables have had their say on the code's own names, and on its syntax.
+            is_weighed = failure.status != "import-error" and _is_measured(failure.name)
+            findings = diagnose([*failure.output, failure.error])
+            yield self._changes_for(findings, str(failure.locations[0]), only_adding=is_weighed)
+        if self.trial.run:
+            yield self._changes_for(self.trial.run.findings, "--run", only_adding=False)
+
+    def _mendable(self) -> list[NameResult]:
+        failures = self.trial.names.failures
+        return [f for f in failures if f.fault == "packages" and f.status != "syntax-error"]
+
+    def _changes_for(
+        self, findings: Iterable[Finding], place: str, only_adding: bool
+    ) -> Iterator[Change]:
+        for finding in reversed([finding for finding in findings if finding.is_fatal]):
+            for repair in finding.repairs:
+                if repair.adds or not only_adding:
+                    steps = self._steps_for(repair, finding, f"{place}: {repair.because}")
+                    if new := tuple(step for step in steps if step not in self.taken):
+                        yield new
+
+    def _steps_for(self, repair: Repair, finding: Finding, reason: str) -> Iterator[Step]:
+        spec = PipSpec(str(repair.requirement))
+        name = aliases.canonical(spec.name)
+        versions = {aliases.canonical(n): v for n, v in self.lock.distributions.items()}
+        version = (versions | {PYTHON: self.lock.stack.python}).get(name)
+        is_other_build = version and spec.name not in self.lock.distributions
+        if repair.adds and (not version or is_other_build) and not frameworks.framework_of(name):
+            if not self._may_add(spec.name, finding.missing_name):
+                return
+            yield Package(name, spec.edited(specifier=SpecifierSet()).text, Rank.REPAIR, reason)
+        elif not version or spec.specifier.contains(version, prereleases=True):
+            return
+        users = (x.specifier for x in self.draft.limits_on(name) if x.rank is Rank.USER)
+        if spec.specifier and overlap(spec.specifier, *users):
+            yield Limit(name, spec.specifier, Rank.REPAIR, reason)
+
+    def _may_add(self, distribution: str, missing: str) -> bool:
+        """A package is never added for a module of the code's own, or for one that it lacks."""
+        name, module = aliases.canonical(distribution), missing.partition(".")[0]
+        if any(isinstance(step, DropPackage) and step.name == name for step in self.taken):
+            return False
+        paths = (PurePosixPath(file.path).with_suffix("") for file in self.trial.repository.files)
+        is_asked_by_library = any(f.missing_name == missing for f in self.trial.names.failures)
+        if not is_asked_by_library and any(module in path.parts for path in paths):
+            return False
+        provider = provider_of(missing) if missing else None
+        is_provider = provider and aliases.canonical(provider.distribution) == name
+        if not self.suppliers.is_on_pypi(distribution, module or distribution):
+            return False
+        return not (provider and is_provider) or self.suppliers.holds(distribution, provider.module)
+
+    def _by_bisecting(self) -> Iterator[Change]:
+        by_module: dict[str, list[NameResult]] = defaultdict(list)
+        for failure in self._mendable():
+            by_module[failure.name.partition(".")[0]].append(failure)
+        for used, failures in by_module.items():
+            first, failing = failures[0], len({failure.name for failure in failures})
+            for module in self._suspects(first):
+                if (module, first.error) in self.searched or len(self.searched) >= _MOST_SEARCHES:
+                    continue
+                self.searched.add((module, first.error))
+                if version := self.bisector.search(module, [used], failing):
+                    name = aliases.canonical(self.bisector.distributions[module][0])
+                    reason = (
+                        f"{first.locations[0]} uses {first.name}, which works with this release"
+                    )
+                    yield (Limit(name, SpecifierSet(f"=={version}"), Rank.REPAIR, reason),)
+                    break
+
+    def _suspects(self, failure: NameResult) -> list[str]:
+        """Return the installed top modules whose version may be at fault, the likeliest first."""
+        used = failure.name.partition(".")[0]
+        if failure.status == "import-error":
+            owner = failure.missing_name.partition(".")[0]
+            modules = [owner, *reversed(failure.libraries), used]
+        elif failure.status == "timed-out" or _is_measured(used):
+            modules = []
+        else:
+            modules = [used]
+        framework = frameworks.default()
+        fixed = {framework.module, "keras"}
+        return [
+            m for m in dict.fromkeys(modules) if m in self.bisector.distributions.keys() - fixed
+        ]
+
+
+def _is_measured(name: str) -> bool:
+    return table_for_module(name.partition(".")[0]) is not None
+
+
+def _together_then_apart(options: Sequence[Sequence[Change]]) -> Iterator[Change]:
+    together = tuple(dict.fromkeys(step for changes in options for step in changes[0]))
+    apart = (change for changes in options for change in changes)
+    yield from dict.fromkeys(filter(None, [together, *apart]))

@@ -1,0 +1,106 @@
+"""Try an installed environment on the code: its names, and the user's command."""
+
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from tfresolve.errors import InputError
+from tfresolve.install.environment import Environment
+from tfresolve.install.interpreter import Interpreter, last_lines
+from tfresolve.scan.facts import Repository
+from tfresolve.scan.weights import file_weights
+from tfresolve.verify.code import CodeCheck
+from tfresolve.verify.diagnose import Finding, diagnose
+
+TIME_LIMIT = 600
+
+_KEPT_LINES = 200
+
+
+@dataclass(frozen=True)
+class Run:
+    """What became of the command of `--run`."""
+
+    command: str
+    exit_code: int | None
+    """None if it ran out of time."""
+    output: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What ended it, as far as the tables know."""
+        found = diagnose(self.output) if self.exit_code else []
+        return [finding for finding in found if finding.is_fatal and not finding.harmless]
+
+
+def split_command(command: str) -> list[str]:
+    try:
+        words = shlex.split(command, posix=sys.platform != "win32")
+    except ValueError as error:
+        raise InputError(f"--run can't be read: {error}", hint="close its quotes") from None
+    if not words or {"&&", "||", "|", ";", ">", "<"}.intersection(words):
+        raise InputError(
+            "--run takes one command, and starts no shell",
+            hint="write it as --run 'python train.py', or as --run \"sh -c '...'\"",
+        )
+    return [word.strip('"') for word in words] if sys.platform == "win32" else words
+
+
+def run_command(command: str, environment: Environment, folder: Path, time_limit: int) -> Run:
+    program, *arguments = split_command(command)
+    variables = environment.variables()
+    executable = shutil.which(program, path=variables["PATH"])
+    if not executable:
+        return Run(command, 127, (f"{program} isn't an executable in the environment or on PATH",))
+    result = Interpreter(Path(executable), variables).run(arguments, folder, time_limit)
+    return Run(command, result.code, tuple(last_lines(result.output, _KEPT_LINES)))
+
+
+@dataclass(frozen=True)
+class Trial:
+    repository: Repository
+    names: CodeCheck
+    run: Run | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.names.failures and (not self.run or self.run.passed)
+
+    @cached_property
+    def broken_files(self) -> set[str]:
+        """The files with a name that fails, and those that import such a file."""
+        importers: dict[str, list[str]] = {}
+        for file in self.repository.files:
+            for path in file.local_imports:
+                importers.setdefault(path, []).append(file.path)
+        broken = {place.path for failure in self.names.failures for place in failure.locations}
+        pending = list(broken)
+        while pending:
+            new = set(importers.get(pending.pop(), ())) - broken
+            broken |= new
+            pending += new
+        return broken
+
+    @cached_property
+    def damage(self) -> tuple[bool, float, float]:
+        """Less is better. The command comes first, and then the files that matter most."""
+        weights = file_weights(self.repository.files)
+        places = (place for failure in self.names.failures for place in failure.locations)
+        return (
+            bool(self.run and not self.run.passed),
+            sum(weights[path] for path in self.broken_files),
+            sum(weights[place.path] for place in places),
+        )
+
+    @property
+    def errors(self) -> frozenset[str]:
+        """Where these differ and the damage is the same, one failure had hidden the next."""
+        last_line = self.run.output[-1:] if self.run and not self.run.passed else ()
+        return frozenset([*(failure.error for failure in self.names.failures), *last_line])

@@ -1,0 +1,60 @@
+"""Learn which modules a package on an index holds, without running any of it."""
+
+import re
+import tarfile
+import zipfile
+from contextlib import suppress
+
+from tfresolve.memo import Memo
+from tfresolve.parsers.index_page import File
+from tfresolve.sources import remote_wheel
+from tfresolve.sources.cache import Cache
+from tfresolve.sources.downloads import Downloads
+from tfresolve.sources.http import Http
+from tfresolve.sources.metadata import MetadataReader
+
+_CODE_FILE = re.compile(r"(?P<path>.*?)(\.[\w-]+)?\.(py|pyx|so|pyd)")
+_DEEPEST = 3
+
+
+class ContentsReader:
+    def __init__(
+        self, http: Http, cache: Cache, downloads: Downloads, metadata: MetadataReader
+    ) -> None:
+        self._http = http
+        self._cache = cache
+        self._downloads = downloads
+        self._metadata = metadata
+        self.modules = Memo(self._modules)
+        """Returns a file's dotted module names, three levels deep at most."""
+
+    def _modules(self, file: File) -> frozenset[str]:
+        sha256 = self._metadata.sha256(file)
+        known = self._cache.recall("modules", sha256)
+        if not isinstance(known, dict):
+            paths = self._paths(file, sha256)
+            known = {"modules": sorted({m for p in paths for m in _modules_in(p, file.is_wheel)})}
+            self._cache.remember("modules", sha256, known)
+        return frozenset(known["modules"])
+
+    def _paths(self, file: File, sha256: str) -> list[str]:
+        is_here = file.url.startswith("file:") or self._cache.file(sha256, file.name).is_file()
+        is_remote = file.is_wheel and not is_here
+        if is_remote and (paths := remote_wheel.list_members(self._http, file.url, file.size)):
+            return paths
+        archive = self._downloads.fetch(file.name, sha256, lambda: file.url)
+        with suppress(tarfile.TarError, *remote_wheel.BROKEN_ZIP):
+            if zipfile.is_zipfile(archive):
+                with zipfile.ZipFile(archive) as opened:
+                    return opened.namelist()
+            with tarfile.open(archive) as tar:
+                return tar.getnames()
+        return []
+
+
+def _modules_in(path: str, is_wheel: bool) -> list[str]:
+    """Return what a member may be imported as. An sdist keeps its code one or two folders down."""
+    match = _CODE_FILE.fullmatch(re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", path))
+    parts = match["path"].split("/") if match else []
+    roots = [parts] if is_wheel else [parts[1:], parts[2:]]
+    return [".".join(root[:n]) for root in roots for n in range(1, min(len(root), _DEEPEST) + 1)]

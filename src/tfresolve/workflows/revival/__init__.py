@@ -1,0 +1,1 @@
+"""`revive`: gather the evidence, solve for it, and try the result in rounds."""

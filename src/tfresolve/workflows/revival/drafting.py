@@ -1,0 +1,243 @@
+"""Turn the evidence into a `tfresolve.toml` that solves, and into its locks."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from tfresolve.errors import Error
+from tfresolve.inputs.config import configs_in
+from tfresolve.inputs.files import REQUEST_FILE, InputFile
+from tfresolve.inputs.gather import gather
+from tfresolve.knowledge import aliases, frameworks
+from tfresolve.lock.model import Lock
+from tfresolve.model.machine import Hardware
+from tfresolve.model.request import Options, Request
+from tfresolve.model.specs import UNNAMED, PipSpec
+from tfresolve.resolve import resolver
+from tfresolve.resolve.matrix import pythons_by_release
+from tfresolve.resolve.previous import PreviousLocks
+from tfresolve.resolve.solution import Failure
+from tfresolve.revive.declared import Declared, read_declared
+from tfresolve.revive.draft import Entry, Installed, MoveDate, Rank, Step
+from tfresolve.revive.era import Eras
+from tfresolve.revive.history import History
+from tfresolve.revive.imports import Suppliers, required_usages
+from tfresolve.revive.infer import Evidence, Inferred
+from tfresolve.revive.loosen import Loosener
+from tfresolve.revive.request_file import Setting
+from tfresolve.scan.facts import Repository
+from tfresolve.sources.gateway import Sources
+from tfresolve.workflows import lock as lock_workflow
+from tfresolve.workflows.lock import Plan
+from tfresolve.workflows.revival.wishes import Wishes
+from tfresolve.workflows.session import Session
+
+MOST_STEPS = 60
+
+_GPU_KEYS = ("gpu-model", "compute-capability", "driver")
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A `tfresolve.toml` and its locks, none of which need be on disk yet."""
+
+    file: InputFile
+    plan: Plan
+    locks: tuple[Lock, ...]
+    inferred: Inferred | None = None
+    """None for the file as it was found."""
+    steps: tuple[Step, ...] = ()
+
+
+@dataclass
+class Drafter:
+    session: Session
+    wishes: Wishes
+    repository: Repository
+    paths: Sequence[str]
+    output: Path
+
+    @cached_property
+    def _request(self) -> Request:
+        """The options and the sources, with no package yet."""
+        options, declared = self.wishes.options, self.declared
+        return Request().with_options(
+            replace(options, pip=(), conda=()),
+            channels=options.channels or Request.channels,
+            extra_indexes=(*options.extra_indexes, *declared.extra_indexes),
+            find_links=(*options.find_links, *declared.find_links),
+        )
+
+    @cached_property
+    def sources(self) -> Sources:
+        request = self._request
+        logins = [url for url in (*request.extra_indexes, *request.channels) if "://" in url]
+        settings = self.session.network.settings("", logins)
+        return self.session.sources(replace(settings, project_dir=self.session.project), request)
+
+    @cached_property
+    def declared(self) -> Declared:
+        return read_declared(
+            self.repository, self.wishes.typed.files, self.wishes.options.platforms
+        )
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        declared, sources, files = self.declared, self.sources, self.repository.files
+        _fetch_direct_urls(declared, sources)
+        request = replace(self._request, as_of="", python="", overrides=())
+        machine = Hardware(glibc=request.hardware.glibc, avx=request.hardware.avx)
+        on_cpu = replace(request, gpu=False, cuda="", cudnn="", cuda_from="auto", hardware=machine)
+        pythons = pythons_by_release(on_cpu, sources)
+        if not pythons:  # The resolver says why.
+            resolver.resolve(on_cpu, sources, PreviousLocks())
+        on_gpu = pythons_by_release(request, sources) if request.gpu else None
+        eras = Eras(frameworks.default(), files, required_usages(files), pythons, on_gpu)
+        suppliers = Suppliers(declared, sources)
+        return Evidence(
+            self.repository, declared, self.wishes.draft, eras, suppliers, History(sources)
+        )
+
+    def as_found(self) -> Solved | None:
+        """Return the locks of the file on disk, if it was made from the same files and flags."""
+        file, record = self.wishes.file, self.wishes.file.record
+        then = (record.get("paths", []), record.get("read", {}))
+        if not record or then != (list(self.paths), self.declared.digests):
+            return None
+        if self.wishes.changes_the_file or not self._is_for_this_machine():
+            return None
+        plan = self._plan_of(file.file)
+        try:
+            locks = lock_workflow.locks_of(self.session, plan)
+        except Error as error:
+            self.session.progress.note(f"{REQUEST_FILE} doesn't lock as it is: {error.message}")
+            return None
+        return Solved(file.file, plan, tuple(locked.lock for locked in locks))
+
+    def solve(self, steps: Sequence[Step] = (), near: Solved | None = None) -> Solved:
+        """Lock the draft that these steps give, and take more steps for as long as it won't solve.
+
+        The versions of `near` stay where they fit, unless the era changes.
+        """
+        taken, first_failure, solved = list(steps), None, None
+        previous = PreviousLocks(near.locks if near else ())
+        for _ in range(MOST_STEPS):
+            inferred = self.evidence.infer(taken)
+            file = self._file_of(inferred)
+            plan = self._plan_of(file)
+            if any(
+                lock.stack.release.release[:2] != inferred.era.release.release[:2]
+                for lock in previous.locks
+            ):
+                previous = PreviousLocks()
+            sources = lock_workflow.sources_for(self.session, plan)
+            result = resolver.solve(plan.gathered.request, sources, previous)
+            loosener = Loosener(inferred.draft, self.evidence.history, taken)
+            if isinstance(result, Failure):
+                first_failure = first_failure or result
+                step = _first_new(loosener.after_conflict(result), taken)
+            else:
+                locks = tuple(lock_workflow.named(resolver.locks_of(result), plan))
+                solved = Solved(file, plan, locks, inferred, tuple(taken))
+                options = (*self._newly_limited(solved), *loosener.before_compiling(result))
+                step = _first_new(options, taken)
+                if isinstance(step, MoveDate):  # Only what needs a compiler is to move.
+                    names = {sdist.name for s in result.solutions for sdist in s.to_compile}
+                    previous = PreviousLocks(locks, frozenset(names))
+            if step is None:
+                break
+            taken.append(step)
+        if solved:
+            return solved
+        assert first_failure
+        raise resolver.refuse(first_failure)
+
+    def for_the_cpu(self, solved: Solved, lock: Lock) -> Lock:
+        """Return a lock like this one, with the framework's CPU build."""
+        request, hardware = lock.request, lock.request.hardware
+        request = replace(request, gpu=False, cuda="", cudnn="", cuda_from="auto")
+        request = replace(request, platforms=(lock.platform,), hardware=Hardware(avx=hardware.avx))
+        sources = lock_workflow.sources_for(self.session, solved.plan)
+        return resolver.resolve(request, sources, PreviousLocks((lock,)))[0]
+
+    def _is_for_this_machine(self) -> bool:
+        implied, file = self.wishes.settings, self.wishes.file
+        keys = ("platforms", "glibc", "no-avx", *(_GPU_KEYS if file.value_of("gpu") else ()))
+        return all(file.value_of(key) == implied[key].value for key in keys if key in implied)
+
+    def _newly_limited(self, solved: Solved) -> Iterator[Step]:
+        """Yield the dependencies whose locked versions the repository's files rule out."""
+        assert solved.inferred
+        draft = solved.inferred.draft
+        versions = {aliases.canonical(n): v for n, v in solved.locks[0].distributions.items()}
+        stated = {limit.name for limit in draft.limits} & versions.keys() - draft.packages.keys()
+        stated -= frameworks.default().companions.keys()  # These go with the framework.
+        if names := {n for n in stated if not draft.specifier_of(n).contains(versions[n], True)}:
+            yield Installed(frozenset(names))
+
+    def _file_of(self, inferred: Inferred) -> InputFile:
+        wishes, draft, declared = self.wishes, inferred.draft, self.declared
+        settings = dict(wishes.settings)
+        if wishes.implies_gpu and not inferred.era.fits_gpu:
+            settings = {key: value for key, value in settings.items() if key not in _GPU_KEYS}
+            settings["gpu"] = Setting(False, "this release can't use this machine's GPU")
+        if draft.as_of and not wishes.draft.as_of:
+            settings["as-of"] = Setting(str(draft.as_of), draft.date_reason)
+        places = {"extra-index-urls": declared.extra_indexes, "find-links": declared.find_links}
+        for key, named in places.items():
+            if named and key not in settings and key not in wishes.file.users_part:
+                settings[key] = Setting(named, "a requirement file names it")
+        entries = [entry for entry in inferred.entries if self._is_to_write(entry, inferred)]
+        made_from = {"paths": list(self.paths), "read": declared.digests}
+        record = {key: value for key, value in made_from.items() if value}
+        return wishes.file.rewritten(settings, wishes.entries, entries, wishes.replaced, record)
+
+    def _is_to_write(self, entry: Entry, inferred: Inferred) -> bool:
+        package = inferred.draft.packages.get(entry.name)
+        if package and package.rank is Rank.USER:
+            return False
+        return bool(package and package.rank >= Rank.CODE) or not self.wishes.file.was_deleted(
+            entry
+        )
+
+    def _plan_of(self, file: InputFile) -> Plan:
+        (config,) = configs_in(file, Options(files=(REQUEST_FILE,)))
+        gathered = gather(config, self.wishes.options.platforms, None, os.environ)
+        typed = self.wishes.typed
+        logins = (
+            url.rstrip("/") for url in (*typed.extra_indexes, *typed.channels) if "://" in url
+        )
+        gathered = replace(
+            gathered, logins=(*logins, *gathered.logins), allow_build=self.session.allow_build
+        )
+        return lock_workflow.plan_for(gathered, self.session.project, self.output, file)
+
+
+def _first_new(options: Iterable[Step], taken: Sequence[Step]) -> Step | None:
+    return next((step for step in options if step not in taken), None)
+
+
+def _fetch_direct_urls(declared: Declared, sources: Sources) -> None:
+    """Give each package with a URL its name. One that can't be fetched is left out, with a note."""
+    for key, package in list(declared.named.items()):
+        spec = PipSpec(package.text)
+        if package.manager == "conda" or not (url := spec.requirement.url):
+            continue
+        del declared.named[key]
+        is_listed = declared.packages.pop(key, None)
+        line = f"{package.reason.removesuffix(' lists it')} installs {url}"
+        try:
+            project = is_listed and sources.direct.project(
+                url, "" if spec.name == UNNAMED else spec.name
+            )
+        except Error as error:
+            declared.notes.append(f"{line}, which is left out: {error.message}")
+            project = None
+        if project:
+            name = aliases.canonical(project.name)
+            named = replace(package, name=name, text=spec.edited(name=project.name).text)
+            declared.named[name] = declared.packages[name] = named
+        else:
+            declared.elsewhere[key] = line

@@ -1,0 +1,112 @@
+"""Make a repository's code run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfresolve.errors import InputError
+from tfresolve.host import detect
+from tfresolve.inputs.files import relative
+from tfresolve.progress import Progress
+from tfresolve.revive import report
+from tfresolve.revive.report import Reason, Unresolved
+from tfresolve.revive.trial import Run, split_command
+from tfresolve.scan.facts import Repository
+from tfresolve.scan.repository import scan
+from tfresolve.workflows import lock as lock_workflow
+from tfresolve.workflows.lock import Locked
+from tfresolve.workflows.revival.drafting import Drafter, Solved
+from tfresolve.workflows.revival.rounds import Rounds, write
+from tfresolve.workflows.revival.wishes import Wishes
+from tfresolve.workflows.session import Session
+
+_MOST_SKIPPED = 8
+
+
+@dataclass(frozen=True)
+class Revival:
+    revived: bool | None
+    """None if nothing was checked: the lock is for another platform, or it was a dry run."""
+    locked: tuple[Locked, ...]
+    decisions: tuple[Reason, ...]
+    notes: tuple[str, ...]
+    """What the repository says, and the request doesn't follow."""
+    rounds: int = 0
+    unresolved: tuple[Unresolved, ...] = ()
+    working_files: tuple[str, ...] = ()
+    """The files whose names all resolve, with all that they import. Entry points come first."""
+    run: Run | None = None
+    prefix: Path | None = None
+
+
+def revive(
+    session: Session,
+    wishes: Wishes,
+    paths: Sequence[Path],
+    output: Path,
+    place: Path | None,
+    command: str,
+    time_limit: int,
+) -> Revival:
+    root, progress = session.project, session.progress
+    if command:
+        split_command(command)  # Refuse it before any work is done.
+    session.note_network()
+    progress.brief_stage("reading the code")
+    named = [relative(root / path, root) for path in paths]
+    named = named or wishes.file.record.get("paths", [])
+    repository = scan(root, list(map(Path, named)))
+    _tell_of(repository, progress)
+    named = [] if named == ["."] else named
+    drafter = Drafter(
+        session, wishes, repository, named, lock_workflow.output_folder(session, output)
+    )
+    if session.dry_run or detect.platform_name() not in wishes.options.platforms:
+        solved = drafter.as_found() or drafter.solve()
+        return Revival(None, *_outcome(drafter, solved, write(drafter, solved)))
+    rounds = Rounds(drafter, place, command, time_limit)
+    best = rounds.run()
+    trial = best.trial
+    refused = drafter.evidence.suppliers.refused if trial.names.failures else {}
+    return Revival(
+        trial.passed,
+        *_outcome(drafter, best.solved, rounds.written),
+        rounds.count,
+        tuple(report.unresolved_in(trial, refused)),
+        report.working_files(trial),
+        trial.run,
+        best.environment.prefix,
+    )
+
+
+def _tell_of(repository: Repository, progress: Progress) -> None:
+    count = sum(not file.is_tooling for file in repository.files)
+    if not count:
+        raise InputError(
+            "there is no Python code here to revive",
+            details=[
+                f"{skip.path}: {skip.detail or skip.kind}"
+                for skip in repository.skipped[:_MOST_SKIPPED]
+            ],
+            hint="run it in the repository's folder; `tfresolve lock` locks a request with no code",
+        )
+    when = f", last changed in {repository.written:%B %Y}" if repository.written else ""
+    progress.stage(f"Read {count:,} file{'s' * (count > 1)}{when}")
+    for skip in repository.skipped[:_MOST_SKIPPED]:
+        progress.note(report.describe_skipped(skip))
+    if more := repository.skipped[_MOST_SKIPPED:]:
+        progress.note(f"{len(more):,} more files or folders were not read in full")
+
+
+def _outcome(
+    drafter: Drafter, solved: Solved, written: Sequence[Locked]
+) -> tuple[tuple[Locked, ...], tuple[Reason, ...], tuple[str, ...]]:
+    lock_workflow.warn_of(drafter.session, written)
+    inferred = solved.inferred
+    if inferred and drafter.wishes.implies_gpu and not inferred.era.fits_gpu:
+        drafter.session.progress.warn(
+            f"the code needs {solved.locks[0].framework.title} {solved.locks[0].stack.tensorflow}, "
+            "which can't use this machine's GPU, so it is locked for the CPU"
+        )
+    notes = (*drafter.declared.notes, *(inferred.draft.notes if inferred else ()))
+    return tuple(written), tuple(report.reasons_in(solved.file, solved.locks[0])), notes

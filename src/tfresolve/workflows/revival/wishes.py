@@ -1,0 +1,140 @@
+"""What the user asks of `revive`: on the command line, and in their lines of `tfresolve.toml`."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from packaging.specifiers import SpecifierSet
+
+from tfresolve.errors import InputError
+from tfresolve.host import detect
+from tfresolve.inputs import values
+from tfresolve.inputs.config import configs_in
+from tfresolve.inputs.files import REQUEST_FILE, InputFile
+from tfresolve.inputs.options import OPTIONS, Keywords, from_keywords, to_keywords
+from tfresolve.inputs.parsed import conda_spec
+from tfresolve.inputs.readers import formats
+from tfresolve.knowledge import aliases, frameworks
+from tfresolve.model.machine import ANY_HARDWARE
+from tfresolve.model.request import Options
+from tfresolve.model.specs import CondaSpec, PipSpec
+from tfresolve.model.urls import recordable, without_secrets
+from tfresolve.model.versions import starting_with
+from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.revive.draft import Draft, Entry, Limit, Package, Rank
+from tfresolve.revive.request_file import RequestFile, Setting
+from tfresolve.workflows.request import typed_specs
+
+_TYPED = "from the command line"
+_NOT_SETTINGS = ("files", "conda")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    file: RequestFile
+    typed: Options
+    options: Options
+    """With the user's keys of the file, and with what this machine implies."""
+    settings: dict[str, Setting]
+    """The keys to write into the file."""
+    entries: tuple[Entry, ...]
+    """The typed specs, as lines of the file."""
+    replaced: tuple[str, ...]
+    """The user's lines that a typed spec takes the place of."""
+    draft: Draft
+
+    @property
+    def implies_gpu(self) -> bool:
+        setting = self.settings.get("gpu")
+        return bool(setting and setting.is_inferred and setting.value)
+
+    @property
+    def changes_the_file(self) -> bool:
+        """Whether the file, as it is, doesn't yet say what is asked now."""
+        file, typed = self.file, {k: s for k, s in self.settings.items() if not s.is_inferred}
+        return any(file.value_of(key) != setting.value for key, setting in typed.items()) or any(
+            entry.text not in file.users_part.get(entry.key, ()) for entry in self.entries
+        )
+
+
+def read_wishes(root: Path, specs: Sequence[str], keywords: Keywords, this_machine: bool) -> Wishes:
+    typed = from_keywords(keywords, typed_specs(specs, root, root))
+    typed = replace(typed, as_of=values.as_of_date(typed.as_of, [], root))
+    file = RequestFile(InputFile(root, Path(REQUEST_FILE)))
+    if file.file.location.is_file():
+        configs_in(file.file, Options(files=(REQUEST_FILE,)))  # For errors with true line numbers.
+    entries = (
+        *(Entry("dependencies", "", recordable(spec.text), _TYPED) for spec in typed.pip),
+        *(Entry("conda", "", conda_spec(spec.text).text, _TYPED) for spec in typed.conda),
+    )
+    own = replace(file.file, unsaved=tomlkit.dumps(file.users_part))
+    (config,) = configs_in(own, replace(typed, files=(REQUEST_FILE,)))
+    parsed = formats.read(config)
+    specs_now: list[PipSpec | CondaSpec] = [*parsed.pip, *parsed.conda]
+    retyped = {aliases.canonical(spec.name) for spec in specs_now if not spec.origin}
+    old = [s for s in specs_now if s.origin and aliases.canonical(s.name) in retyped]
+    packages, limits = {}, []
+    limiting: list[PipSpec | CondaSpec] = [*parsed.constraints, *config.options.override_specs]
+    for spec in specs_now + limiting:
+        name = aliases.canonical(spec.name)
+        reason = f"{REQUEST_FILE if spec.origin else 'the command line'} asks for {spec.text}"
+        if spec.specifier and spec not in old:
+            limits.append(Limit(name, spec.specifier, Rank.USER, reason))
+        if spec in specs_now and name != PYTHON and not frameworks.framework_of(name):
+            packages[name] = Package(name, spec.text, Rank.USER, reason, is_complete=True)
+    if python := config.options.python:
+        limits.append(Limit(PYTHON, _minor(python), Rank.USER, f"--python is {python}"))
+    as_of = values.as_of_date(config.options.as_of, [], root)
+    draft = Draft(packages, tuple(limits), datetime.date.fromisoformat(as_of) if as_of else None)
+    names_gpu = any(spec.name in frameworks.default().gpu_distributions for spec in specs_now)
+    options = _for_this_machine(config.options, this_machine, names_gpu)
+    given = _settings_of(config.options)
+    settings = {
+        key: Setting(value, "this machine")
+        for key, value in _settings_of(options).items()
+        if key not in given
+    }
+    settings |= {key: Setting(value, _TYPED, False) for key, value in _settings_of(typed).items()}
+    return Wishes(file, typed, options, settings, entries, tuple(s.text for s in old), draft)
+
+
+def _minor(python: str) -> SpecifierSet:
+    return starting_with(".".join(python.split(".")[:2]))
+
+
+def _for_this_machine(given: Options, is_asked_for: bool, names_gpu: bool) -> Options:
+    """With no other platform and no hardware named, aim at this machine and its GPU."""
+    computer = detect.this_computer()
+    options = replace(given, platforms=given.platforms or (computer.platform,))
+    is_implied = options.platforms == (computer.platform,) and given.hardware == ANY_HARDWARE
+    has_gpu = computer.gpus or frameworks.default().facts_for(computer.platform).gpu_plugin
+    if is_asked_for and given.gpu and not has_gpu and not given.hardware.compute_capability:
+        raise InputError(
+            "--this-machine finds no NVIDIA GPU here",
+            details=[computer.driver_fault],
+            hint="leave it out, or describe the GPU machine with --gpu-model and --driver",
+        )
+    wants_gpu = given.cuda or given.cudnn or given.hardware.compute_capability or names_gpu
+    if given.gpu is None:
+        options = replace(
+            options, gpu=bool(wants_gpu or (has_gpu and (is_asked_for or is_implied)))
+        )
+    if not is_asked_for and not is_implied:
+        return options
+    here = computer.hardware
+    here = here if options.gpu else replace(ANY_HARDWARE, glibc=here.glibc, avx=here.avx)
+    return replace(options, hardware=given.hardware.with_defaults(here))
+
+
+def _settings_of(options: Options) -> dict[str, Any]:
+    """Return the keys of `tfresolve.toml` for the options that are set."""
+    given, unset = to_keywords(options), to_keywords(Options())
+    return {
+        option.key: [without_secrets(v) for v in value] if option.kind == "list" else value
+        for option in OPTIONS
+        if option.keyword not in _NOT_SETTINGS
+        if (value := given[option.keyword]) != unset[option.keyword]
+    }
