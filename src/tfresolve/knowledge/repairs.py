@@ -1,6 +1,6 @@
 """Changes to a request that mend a failure, or that prevent one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -41,6 +41,7 @@ class NeedRow:
     names: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     of: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
     when: Requirement | None = None
     unless: tuple[str, ...] = ()
     called: tuple[str, ...] = ()
@@ -56,10 +57,13 @@ def need_rows() -> tuple[NeedRow, ...]:
     return tables.read(_Needs, "hidden_needs").need
 
 
-def hidden_needs(dotted_names: Iterable[str], methods_called: Iterable[str]) -> list[HiddenNeed]:
+def hidden_needs(
+    dotted_names: Iterable[str], methods_called: Iterable[str], variables: Collection[str] = ()
+) -> list[HiddenNeed]:
     """Return the packages that these names need and no import shows, each with the first of them.
 
-    A method counts only if the code also uses the library that has it.
+    A method counts only if the code also uses the library that has it. `variables` are the
+    environment variables that the code sets, as NAME=VALUE.
     """
     names, methods = sorted(set(dotted_names)), set(methods_called)
     tops = {name.partition(".")[0] for name in names}
@@ -68,6 +72,7 @@ def hidden_needs(dotted_names: Iterable[str], methods_called: Iterable[str]) -> 
         users = [name for name in names if any(_matches(name, pattern) for pattern in row.names)]
         if tops.intersection(row.of):
             users += [method for method in row.methods if method in methods]
+        users += [setting for setting in row.variables if setting in variables]
         if users and not tops.intersection(row.unless):
             need = HiddenNeed(row.needs, users[0], row.source, row.when, row.defines_names)
             needs.setdefault((row.needs, row.when), need)

@@ -2,13 +2,14 @@
 
 import importlib.metadata
 import os
+import re
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -19,6 +20,7 @@ from tfresolve.install.environment import Environment
 from tfresolve.progress import Progress
 from tfresolve.resolve.dependencies import Candidate
 from tfresolve.resolve.pip.finder import Finder
+from tfresolve.revive.trial import Run, run_command
 from tfresolve.scan.facts import Repository
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.remote_wheel import BROKEN_ZIP
@@ -26,6 +28,7 @@ from tfresolve.verify.names import check_names
 
 MOST_RELEASES = 16
 LARGEST_FILE = 60 << 20
+IMPORT_TIME_LIMIT = 300
 
 
 def nearest_passing(
@@ -75,48 +78,71 @@ class Bisector:
             for path in each.files or ()
         }
 
-    def search(self, module: str, used: Collection[str], failing: int) -> Version | None:
-        """Return a release of `module` with which fewer names below the modules in `used` fail."""
+    def for_names(self, module: str, used: str, failing: int) -> Version | None:
+        """Return a release of `module` with which fewer than `failing` names below `used` fail."""
+        code = self._code_that_uses(used)
+
+        def passes(search_path: str) -> bool:
+            python = self.environment.interpreter
+            python = replace(python, variables={**python.variables, "PYTHONPATH": search_path})
+            results = check_names(python, code, min(self.time_limit, IMPORT_TIME_LIMIT))
+            failed = {r.name for r in results if r.status not in ("resolved", "syntax-error")}
+            return len(failed) < failing
+
+        return self._search(module, passes)
+
+    def for_command(self, module: str, failed: Run) -> Version | None:
+        """Return a release of `module` with which the command passes, or only lacks its data."""
+
+        def passes(search_path: str) -> bool:
+            inherited = self.environment.inherited
+            paths = os.pathsep.join(filter(None, [search_path, inherited.get("PYTHONPATH")]))
+            environment = replace(self.environment, inherited={**inherited, "PYTHONPATH": paths})
+            run = run_command(failed.command, environment, self.repository.root, self.time_limit)
+            return not run.exit_code or any(found.fault != "packages" for found in run.findings)
+
+        return self._search(module, passes)
+
+    def defines(self, module: str, name: str) -> bool:
+        """Return whether an installed module has a class or a function of this name."""
+        definition = re.compile(rf"^\s*(class|def) {re.escape(name)}\b".encode(), re.MULTILINE)
+        site = self.environment.site_packages
+        files = chain(site.glob(f"{module}.py"), site.glob(f"{module}/**/*.py"))
+        return any(definition.search(file.read_bytes()) for file in files)
+
+    def _search(self, module: str, passes: Callable[[str], bool]) -> Version | None:
         name, installed = self.distributions[module]
         finder = Finder(self.sources, self.environment.target)
         picks = (finder.pick(name, version) for version in finder.matching(name, []))
-        candidates = {pick.version: pick for pick in picks if isinstance(pick, Candidate)}
-        usable = [v for v, c in candidates.items() if not c.needs_compiler and _is_small(c)]
-        code = self._code_that_uses(used)
+        files = {
+            pick.version: pick.file
+            for pick in picks
+            if isinstance(pick, Candidate) and pick.file and not pick.needs_compiler
+            if (pick.file.size or 0) <= LARGEST_FILE
+        }
 
-        def passes(version: Version) -> bool:
+        def passes_with(version: Version) -> bool:
             self.progress.brief_stage(f"trying {name} {version}")
-            return self._failures_with(candidates[version], code, failing) < failing
+            file = files[version]
+            sha256 = self.sources.metadata.sha256(file)
+            archive = self.sources.downloads.fetch(file.name, sha256, lambda: file.url)
+            with scratch_folder() as folder:
+                try:
+                    roots = _unpacked(archive, folder, file.is_wheel)
+                except (tarfile.TarError, shutil.ReadError, *BROKEN_ZIP):
+                    return False
+                return passes(os.pathsep.join(map(str, roots)))
 
-        return nearest_passing(usable, Version(installed), passes)
+        return nearest_passing(list(files), Version(installed), passes_with)
 
-    def _code_that_uses(self, modules: Collection[str]) -> Repository:
+    def _code_that_uses(self, module: str) -> Repository:
         files = (
             replace(file, usages=usages, stdlib_usages=(), alternatives=())
             for file in self.repository.files
             if not file.is_tooling
-            if (usages := tuple(usage for usage in file.usages if usage.top_level in modules))
+            if (usages := tuple(usage for usage in file.usages if usage.top_level == module))
         )
         return replace(self.repository, files=tuple(files))
-
-    def _failures_with(self, candidate: Candidate, code: Repository, if_damaged: int) -> int:
-        file = candidate.file
-        assert file
-        sha256 = self.sources.metadata.sha256(file)
-        archive = self.sources.downloads.fetch(file.name, sha256, lambda: file.url)
-        with scratch_folder() as folder:
-            try:
-                roots = _unpacked(archive, folder, file.is_wheel)
-            except (tarfile.TarError, shutil.ReadError, *BROKEN_ZIP):
-                return if_damaged
-            python = self.environment.interpreter
-            variables = {**python.variables, "PYTHONPATH": os.pathsep.join(map(str, roots))}
-            results = check_names(replace(python, variables=variables), code, self.time_limit)
-        return len({r.name for r in results if r.status not in ("resolved", "syntax-error")})
-
-
-def _is_small(candidate: Candidate) -> bool:
-    return candidate.file is not None and (candidate.file.size or 0) <= LARGEST_FILE
 
 
 def _unpacked(archive: Path, folder: Path, is_wheel: bool) -> list[Path]:

@@ -178,7 +178,9 @@ def _take_mention(mention: Mention, into: Declared) -> None:
     if specifier and name not in tools.install_tools():
         verb = _SOURCES.get(mention.source, "says")
         versions = format_specifier(mention.specifier).removeprefix("==").removesuffix(".*")
-        rank = Rank.CODE if mention.source == "saved-model" and name == PYTHON else Rank.DOCUMENT
+        # A Lambda layer is bytecode, which no other Python can load.
+        of_model = Rank.CODE if name == PYTHON else Rank.FILE
+        rank = of_model if mention.source == "saved-model" else Rank.DOCUMENT
         into.limits.append(Limit(name, specifier, rank, f"{place} {verb} {name} {versions}"))
     if mention.is_install and not _is_chosen_by_tfresolve(name):
         text = cleanup.real_name(mention.name) or (name if mention.manager == "conda" else "")

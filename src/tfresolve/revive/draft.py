@@ -143,7 +143,12 @@ class Draft:
         if package.is_complete:
             return Entry("dependencies", name, package.text, package.reason)
         text = package.text + format_specifier(self.specifier_of(name))
-        return Entry("dependencies", name, text, _joined([package, *self.limits_on(name)]))
+        limits = self.limits_on(name)
+        # A name that the code uses says more than the import does.
+        is_implied = any(limit.rank is Rank.CODE for limit in limits)
+        return Entry(
+            "dependencies", name, text, _joined(limits if is_implied else [package, *limits])
+        )
 
 
 def _joined(parts: Collection[Package | Limit]) -> str:

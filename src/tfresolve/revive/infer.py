@@ -138,10 +138,8 @@ class Evidence:
     def _needs(self, draft: Draft) -> Iterator[tuple[Package, SpecifierSet]]:
         files = [file for file in self.repository.files if not file.is_tooling]
         methods = {method for file in files for method in file.methods_called}
-        settings = (f"{name}={value}" for file in files for name, value in file.environment)
-        names = [*(usage.name for usage in self.eras.usages), *settings]
-        names += (f"*.{model.format}" for model in self.repository.saved_models)
-        for need in hidden_needs(names, methods):
+        variables = {f"{name}={value}" for file in files for name, value in file.environment}
+        for need in hidden_needs((usage.name for usage in self.eras.usages), methods, variables):
             beside = need.when and aliases.canonical(need.when.name)
             if need.when and beside:
                 has_it = beside in draft.packages

@@ -1,14 +1,17 @@
 """Turn what failed in a trial into changes to the draft."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from tfresolve.knowledge import aliases, frameworks
 from tfresolve.knowledge.api_tables import table_for_module
+from tfresolve.knowledge.eras import eras_of
 from tfresolve.knowledge.modules import provider_of
 from tfresolve.knowledge.repairs import Repair
 from tfresolve.lock.model import Lock
@@ -18,9 +21,11 @@ from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.bisect import Bisector
 from tfresolve.revive.draft import Draft, DropPackage, Limit, Package, Rank, Step
 from tfresolve.revive.imports import Suppliers
-from tfresolve.revive.trial import Trial
+from tfresolve.revive.trial import Run, Trial
 from tfresolve.verify.diagnose import Finding, diagnose
+from tfresolve.verify.missing import find_missing
 from tfresolve.verify.names import NameResult
+from tfresolve.verify.tracebacks import read_log
 
 Change = tuple[Step, ...]
 
@@ -35,7 +40,7 @@ class Repairer:
     taken: Sequence[Step]
     suppliers: Suppliers
     bisector: Bisector
-    searched: set[tuple[str, str]]
+    searched: set[tuple[str, Hashable]]
     """The modules that were bisected in any round, each with the error that it was for."""
 
     def changes(self) -> Iterator[Change]:
@@ -104,33 +109,59 @@ class Repairer:
             by_module[failure.name.partition(".")[0]].append(failure)
         for used, failures in by_module.items():
             first, failing = failures[0], len({failure.name for failure in failures})
-            for module in self._suspects(first):
-                if (module, first.error) in self.searched or len(self.searched) >= _MOST_SEARCHES:
-                    continue
-                self.searched.add((module, first.error))
-                if version := self.bisector.search(module, [used], failing):
-                    name = aliases.canonical(self.bisector.distributions[module][0])
-                    reason = (
-                        f"{first.locations[0]} uses {first.name}, which works with this release"
-                    )
-                    yield (Limit(name, SpecifierSet(f"=={version}"), Rank.REPAIR, reason),)
-                    break
+            search = partial(self.bisector.for_names, used=used, failing=failing)
+            reason = f"{first.locations[0]} uses {first.name}, which works with this release"
+            yield from self._first_found(_suspects(first), first.error, search, reason)
+        if (run := self.trial.run) and run.exit_code and not by_module:
+            search_run = partial(self.bisector.for_command, failed=run)
+            reason = "the command of --run works with this release"
+            yield from self._first_found(
+                self._suspects_of(run), run.output[-1:], search_run, reason
+            )
 
-    def _suspects(self, failure: NameResult) -> list[str]:
-        """Return the installed top modules whose version may be at fault, the likeliest first."""
-        used = failure.name.partition(".")[0]
-        if failure.status == "import-error":
-            owner = failure.missing_name.partition(".")[0]
-            modules = [owner, *reversed(failure.libraries), used]
-        elif failure.status == "timed-out" or _is_measured(used):
-            modules = []
-        else:
-            modules = [used]
+    def _first_found(
+        self,
+        suspects: Iterable[str],
+        error: Hashable,
+        search: Callable[[str], Version | None],
+        reason: str,
+    ) -> Iterator[Change]:
         framework = frameworks.default()
-        fixed = {framework.module, "keras"}
-        return [
-            m for m in dict.fromkeys(modules) if m in self.bisector.distributions.keys() - fixed
-        ]
+        fixed = {"", framework.module, eras_of(framework.name).keras}  # These move as an era.
+        for module in suspects:
+            if module in fixed or module not in self.bisector.distributions:
+                continue
+            name = aliases.canonical(self.bisector.distributions[module][0])
+            if (module, error) in self.searched or len(self.searched) >= _MOST_SEARCHES:
+                continue
+            self.searched.add((module, error))
+            if version := search(module):
+                yield (Limit(name, SpecifierSet(f"=={version}"), Rank.REPAIR, reason),)
+                return
+
+    def _suspects_of(self, run: Run) -> Iterator[str]:
+        """Yield the modules that may have changed, if the error says that something is missing."""
+        *_, last = None, *(line for line in read_log(run.output) if find_missing(line))
+        missing = last and find_missing(last)
+        if not last or not missing or any(f.fault != "packages" for f in run.findings):
+            return
+        yield missing.name.partition(".")[0]
+        yield from (frame.library for frame in reversed(last.frames))
+        # An object's class, or a method, is named without its module.
+        owner = missing.name.split(".")[0 if missing.kind == "member" else -1]
+        imported = {
+            usage.top_level for file in self.trial.repository.files for usage in file.usages
+        }
+        unmeasured = (module for module in sorted(imported) if not _is_measured(module))
+        yield from (module for module in unmeasured if self.bisector.defines(module, owner))
+
+
+def _suspects(failure: NameResult) -> list[str]:
+    """Return the top modules whose version may be at fault, the likeliest first."""
+    used = failure.name.partition(".")[0]
+    if failure.status == "import-error":
+        return [failure.missing_name.partition(".")[0], *reversed(failure.libraries), used]
+    return [] if failure.status in ("timed-out", "no-module") or _is_measured(used) else [used]
 
 
 def _is_measured(name: str) -> bool:

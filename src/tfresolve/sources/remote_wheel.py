@@ -1,4 +1,4 @@
-"""Reads a wheel's METADATA, or its list of files, with range requests, without downloading the wheel."""
+"""Reads a wheel's METADATA, or its list of files, with range requests and no download."""
 
 import io
 import re

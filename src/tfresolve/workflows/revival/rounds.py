@@ -1,6 +1,6 @@
 """Install each draft, try the code in it, repair, and keep the best."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from tfresolve.host import detect
 from tfresolve.install import prefix
 from tfresolve.install.environment import Environment
 from tfresolve.lock.model import Lock
-from tfresolve.revive.bisect import Bisector
+from tfresolve.revive.bisect import IMPORT_TIME_LIMIT, Bisector
 from tfresolve.revive.draft import Limit, Package, Step
 from tfresolve.revive.loosen import Loosener
 from tfresolve.revive.repair import Change, Repairer
@@ -26,7 +26,6 @@ from tfresolve.workflows.revival.drafting import Drafter, Solved
 
 MOST_ROUNDS = 8
 MOST_FAILED_BUILDS = 6
-IMPORT_TIME_LIMIT = 300
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Rounds:
     time_limit: int
     count: int = 0
     written: list[Locked] = field(default_factory=list)
-    _searched: set[tuple[str, str]] = field(default_factory=set)
+    _searched: set[tuple[str, Hashable]] = field(default_factory=set)
     _trial_folders: ExitStack = field(default_factory=ExitStack)
     _spare: Path | None = None
 
@@ -101,7 +100,7 @@ class Rounds:
             drafter.repository,
             drafter.sources,
             drafter.session.progress,
-            min(self.time_limit, IMPORT_TIME_LIMIT),
+            self.time_limit,
         )
         suppliers, draft = drafter.evidence.suppliers, solved.inferred.draft
         return Repairer(
