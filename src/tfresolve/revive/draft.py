@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
-from tfresolve.model.versions import ANY, format_specifier, is_exact, overlap
+from tfresolve.model.versions import ANY, format_specifier, is_exact, is_pin, overlap
 
 
 class Rank(IntEnum):
@@ -120,10 +120,16 @@ class Draft:
         return SpecifierSet(clauses) if clauses else ANY
 
     def overruled(self) -> Iterator[tuple[Limit, Limit]]:
-        """Yield each limit of the repository that gave way, and the one that beat it."""
-        for limit in self.limits:
-            kept = self.limits_on(limit.name)
-            if limit.rank > Rank.DATE and limit not in kept and kept:
+        """Yield for each package the strongest limit that gave way, and the one that beat it.
+
+        Documents often list several versions, so one counts only if none of them was followed.
+        """
+        for name in dict.fromkeys(limit.name for limit in self.limits):
+            kept = self.limits_on(name)
+            is_documented = any(k.rank is Rank.DOCUMENT and is_pin(k.specifier) for k in kept)
+            least = Rank.FILE if is_documented else Rank.DOCUMENT
+            lost = [x for x in self.limits if x.name == name and x.rank >= least and x not in kept]
+            if kept and (limit := max(lost, key=lambda limit: limit.rank, default=None)):
                 against = (k for k in kept if not overlap(k.specifier, limit.specifier))
                 yield limit, next(against, kept[0])
 

@@ -101,20 +101,16 @@ class Eras:
             ]
         least = min(choice.cost for choice in choices)
         best = max(choice for choice in choices if choice.cost == least)
-        equal = (
-            c
-            for c in choices
-            if c.cost == least and c.release.release[:2] == best.release.release[:2]
+        series = starting_with(minor_of(best.release))
+        pythons = sorted({c.python for c in choices if c.cost == least and c.release in series})
+        # A pin on another patch of this series lost, and must not narrow the series later.
+        is_exact = any(
+            overlap(x.specifier, series) > (best.release in x.specifier) for x in on[name]
         )
-        pythons = sorted({choice.python for choice in equal})
+        own = SpecifierSet(f"=={best.release}") if is_exact else series
         chosen = [
-            Limit(
-                name,
-                starting_with(minor_of(best.release)),
-                Rank.STACK,
-                self._why(best, on[name], written),
-            ),
-            *self._python_limit(pythons, best.release),
+            Limit(name, own, Rank.STACK, self._why(best, on[name], written)),
+            self._python_limit(pythons, best.release),
             *self._keras_limit(best),
         ]
         fits_gpu = self.on_gpu is None or best.release in self.on_gpu
@@ -254,19 +250,19 @@ class Eras:
             goes_with = f"it goes with {self.framework.title} {minor_of(best.release)}"
             yield Limit(self._keras, specifier, Rank.STACK, reason or goes_with)
 
-    def _python_limit(self, pythons: Sequence[Version], release: Version) -> Iterator[Limit]:
-        """Yield a limit, unless the solver would keep to these Pythons anyway."""
-        others = [python for python in self._all_pythons[::-1] if python not in pythons]
+    def _python_limit(self, pythons: Sequence[Version], release: Version) -> Limit:
+        others = [python for python in self.pythons[release][::-1] if python not in pythons]
+        if pythons[-1] not in _PYTHON_3:
+            others += reversed(self._all_pythons)
         clues = (b.first_failure(p, pythons[-1]) for b in self._python_breakage for p in others)
         clue = next(filter(None, clues), None)
         verb = "has" if clue and clue.kind in ("syntax", "shebang") else "uses"
-        if clue or any(python in _PYTHON_3 for python in set(self.pythons[release]) & set(others)):
-            after = f"{pythons[-1].major}.{pythons[-1].minor + 1}"
-            one, several = starting_with(str(pythons[0])), SpecifierSet(f">={pythons[0]},<{after}")
-            reason = f"{clue.location} {verb} {clue.detail}" if clue else ""
-            yield Limit(PYTHON, several if pythons[1:] else one, Rank.STACK, reason)
-        else:
-            yield Limit(PYTHON, _PYTHON_3, Rank.STACK, "")
+        reason = f"{clue.location} {verb} {clue.detail}" if clue else ""
+        if pythons[0] in _PYTHON_3 and not any(python in _PYTHON_3 for python in others):
+            return Limit(PYTHON, _PYTHON_3, Rank.STACK, reason or "nothing needs Python 2")
+        after = f"{pythons[-1].major}.{pythons[-1].minor + 1}"
+        one, several = starting_with(str(pythons[0])), SpecifierSet(f">={pythons[0]},<{after}")
+        return Limit(PYTHON, several if pythons[1:] else one, Rank.STACK, reason)
 
     def _wider(self, best: _Choice) -> Iterator[Limit]:
         shares = self._breakage.share
@@ -277,7 +273,7 @@ class Eras:
         yield Limit(self.framework.name, self._table.specifier(suiting), Rank.STACK, reason)
         strong = self._python_breakage[0]
         if best.python not in _PYTHON_3 and len(strong.best) == 1:
-            yield from self._python_limit([best.python], best.release)
+            yield self._python_limit([best.python], best.release)
 
 
 def _table_of(distribution: str) -> ApiTable:

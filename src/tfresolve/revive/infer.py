@@ -14,7 +14,7 @@ from tfresolve.knowledge import aliases
 from tfresolve.knowledge.api_tables import table_for_distribution
 from tfresolve.knowledge.repairs import hidden_needs
 from tfresolve.model.specs import PipSpec
-from tfresolve.model.versions import is_exact, overlap
+from tfresolve.model.versions import format_specifier, is_exact, overlap
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.declared import Declared
 from tfresolve.revive.draft import (
@@ -67,14 +67,12 @@ class Evidence:
         draft = self._with_needs(draft, steps)
         if not undated:
             draft = self._dated(draft, era, [step for step in steps if isinstance(step, MoveDate)])
+        given_up = {step.limit for step in steps if isinstance(step, DropLimit)}
+        draft = replace(draft, limits=tuple(x for x in draft.limits if x not in given_up))
         constrained = {limit.name for limit in limits if limit.rank >= Rank.REPAIR}
         constrained.update(*(step.names for step in steps if isinstance(step, Installed)))
         shown = constrained | draft.packages.keys()
-        notes += (
-            f"{lost.reason}, but {won.reason or f'{won.name} is {won.specifier}'}"
-            for lost, won in draft.overruled()
-            if lost.name in shown and (lost.rank > Rank.DOCUMENT or won.rank > Rank.DOCUMENT)
-        )
+        notes += (_describe(*pair) for pair in draft.overruled() if pair[0].name in shown)
         notes += [undated.reason] if undated else []
         draft = replace(draft, notes=tuple(dict.fromkeys(notes)))
         return Inferred(draft, era, draft.entries(constrained))
@@ -197,6 +195,11 @@ class Evidence:
             day,
             "the code was written by then" if self.repository.written else "the pins are of then",
         )
+
+
+def _describe(lost: Limit, won: Limit) -> str:
+    reason = f" ({won.reason})" if won.reason else ""
+    return f"{lost.reason}, but {won.name}{format_specifier(won.specifier)} is taken{reason}"
 
 
 def _up_to(name: str, version: Version, day: datetime.date) -> Limit:

@@ -30,6 +30,7 @@ _SECONDARY = re.compile(
     re.IGNORECASE,
 )
 _MOST_YAML_FILES = 2000
+_LOCK = "tfresolve.lock"
 
 
 def find_requirement_files(listing: Listing, named: Iterable[tuple[str, str]]) -> tuple[str, ...]:
@@ -38,6 +39,8 @@ def find_requirement_files(listing: Listing, named: Iterable[tuple[str, str]]) -
     `named` holds each document that installs from a file, and the path that it gives.
     """
     paths = [p for p in (*listing.others, *listing.sources) if not listing.is_vendored(p)]
+    locks = {dirname(path) for path in paths if basename(path) == _LOCK}
+    paths = [path for path in paths if dirname(path) not in locks]  # These are results.
     present = set(paths)
     installed = {
         path
