@@ -1,9 +1,13 @@
 """Runs scripts in a Python other than tfresolve's own."""
 
+import os
+import signal
 import subprocess
+import sys
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -34,7 +38,10 @@ class Interpreter:
     def run(
         self, arguments: Sequence[str], cwd: Path, time_limit: float | None = None, **variables: str
     ) -> ProcessResult:
-        """Run this Python with extra `variables`, killing it after `time_limit` seconds."""
+        """Run this Python with extra `variables`.
+
+        After `time_limit` seconds, or on Ctrl-C, it is killed with the processes that it started.
+        """
         command = [*filter(None, [self.wine]), str(self.python), *arguments]
         process = subprocess.Popen(
             command,
@@ -43,6 +50,7 @@ class Interpreter:
             stdin=subprocess.PIPE,  # Under Wine, Python starts only if all three are pipes.
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            start_new_session=True,  # So that it leads a process group. Windows ignores this.
         )
         assert process.stdin and process.stdout
         process.stdin.close()
@@ -55,10 +63,20 @@ class Interpreter:
         except subprocess.TimeoutExpired:
             code = None
         finally:
-            process.kill()
-            process.wait()
+            if process.returncode is None:
+                _kill_with_children(process)
         reader.join(2)
         return ProcessResult(code, b"".join(lines.copy()))
+
+
+def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):  # They may have ended just now.
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
 
 
 def _drain(pipe: IO[bytes], lines: deque[bytes]) -> None:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from packaging.utils import canonicalize_name
+
 from tfresolve.inputs.files import InputFile
 from tfresolve.knowledge import aliases
 from tfresolve.knowledge.modules import provider_of, suggestion_for
 from tfresolve.lock import moves
 from tfresolve.lock.model import Lock, Part
-from tfresolve.model.specs import CondaSpec, PipSpec
 from tfresolve.resolve.dependencies import PYTHON
-from tfresolve.revive.request_file import commented_entries
+from tfresolve.revive.request_file import commented_entries, name_in
 from tfresolve.revive.trial import Trial
 from tfresolve.scan.facts import Skipped
 from tfresolve.scan.weights import file_weights
@@ -53,13 +54,13 @@ def reasons_in(file: InputFile, lock: Lock) -> Iterator[Reason]:
     titles = {PYTHON: str(Part.PYTHON), lock.framework.name: lock.framework.title}
     seen = set()
     for key, text, comment in commented_entries(file):
-        spec = CondaSpec(text) if key == "conda" else PipSpec(text) if key != "as-of" else None
-        if spec is None:
+        written = canonicalize_name(name_in(text.rpartition("::")[2]))
+        if key == "as-of":
             yield Reason("Date", text, comment)
-        elif (name := aliases.canonical(spec.name)) in versions and name not in seen:
+        elif (name := aliases.canonical(written)) in versions and name not in seen:
             seen.add(name)
             own = next((d.reason for d in lock.decisions if d.subject == titles.get(name)), "")
-            yield Reason(titles.get(name, spec.name), versions[name], comment or own)
+            yield Reason(titles.get(name, written), versions[name], comment or own)
 
 
 def describe_round(number: int, trial: Trial, before: Lock | None, lock: Lock) -> str:

@@ -1,8 +1,14 @@
-"""Write `tfresolve.toml`, and tell the user's lines in it from those that `revive` inferred."""
+"""Write `tfresolve.toml`, and tell the user's lines in it from those that `revive` inferred.
+
+The table `[revive]` has a checksum of each line and of each comment that `revive` wrote. All else
+is the user's. A checksum that matches no line stands for a line that the user deleted.
+"""
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,14 +17,18 @@ import tomlkit
 
 from tfresolve.errors import InputError
 from tfresolve.inputs.files import InputFile
+from tfresolve.inputs.options import OPTIONS
+from tfresolve.inputs.request_file import text_to_save
+from tfresolve.knowledge import aliases
+from tfresolve.model.urls import without_secrets
 from tfresolve.revive.draft import Entry
+from tfresolve.revive.toml_rows import Row, array_of, comments_in, rows_of
 
 _LISTS = ("dependencies", "conda", "constraints")
 _HEADING = """\
 # The request that `tfresolve revive` worked out. `tfresolve lock` locks it again.
 # A line that you add or change is kept when `revive` runs again.
 """
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -30,18 +40,23 @@ class Setting:
 
 @dataclass(frozen=True)
 class RequestFile:
+    """The file as `revive` found it, though a round may have written it since."""
+
     file: InputFile
 
     @cached_property
+    def _found(self) -> InputFile:
+        return self.file if self.file.location.is_file() else replace(self.file, unsaved=_HEADING)
+
+    @cached_property
     def _table(self) -> dict[str, Any]:
-        table = self.file.as_toml() if self.file.location.is_file() else {}
+        table = self._found.as_toml()
         if "locks" in table:
             raise InputError(
                 f"{self.file.label} has tables for several locks, and `revive` makes one",
                 hint="move that file aside, or lock it with `tfresolve lock`",
             )
-        if not isinstance(table.get("revive", {}), dict):
-            raise InputError(f"{self.file.label}: `revive` should be a table", hint="delete it")
+        _check_record(self._found, table.get("revive", {}))
         return table
 
     @property
@@ -61,8 +76,7 @@ class RequestFile:
 
     def was_deleted(self, entry: Entry) -> bool:
         """Return whether the user took this very line out of the file."""
-        is_absent = entry.text not in self._table.get(entry.key, ())
-        return is_absent and self._is_inferred(entry.key, entry.text)
+        return _checksum(entry.key, entry.text) in self._deleted
 
     def value_of(self, key: str) -> object:
         return self._table.get(key)
@@ -76,27 +90,146 @@ class RequestFile:
         record: Mapping[str, Any],
     ) -> InputFile:
         """Return the file with new inferred lines. The user's stay, but for those in `replaced`."""
-        document: Any = tomlkit.parse(self.file.text if self._table else _HEADING)
-        document.pop("revive", None)
-        sums = [_checksum(key, s.value) for key, s in settings.items() if s.is_inferred]
+        document: Any = tomlkit.parse(self._found.text.rstrip("\n") + "\n")
+        last_comments = _pop_record(document)
+        sums = self._deleted | self._put_settings(document, settings)
+        sums |= self._put_entries(document, typed, inferred, replaced)
+        sums -= {_checksum(entry.key, entry.text) for entry in typed}
+        sums -= {_checksum(key, s.value) for key, s in settings.items() if not s.is_inferred}
+        head, written = tomlkit.dumps(document), {_comment(e.reason) for e in (*typed, *inferred)}
+        reasons = {_checksum("#", c) for c in comments_in(head) if c in written or self._is_own(c)}
+        checksums = {"inferred": " ".join(sorted(sums)), "reasons": " ".join(sorted(reasons))}
+        tail = {"revive": {**checksums, **record}}
+        text = "\n".join([head.rstrip("\n"), "", tomlkit.dumps(tail).rstrip("\n"), *last_comments])
+        return _checked(replace(self.file, unsaved=f"{text}\n"), document.unwrap() | tail)
+
+    def _put_settings(self, document: Any, settings: Mapping[str, Setting]) -> set[str]:
+        """Set the keys that aren't lists of packages, and return the inferred ones' checksums."""
         for key in self._table.keys() - self.users_part.keys() - settings.keys() - {"revive"}:
             del document[key]
+        sums = {key: _checksum(key, s.value) for key, s in settings.items() if s.is_inferred}
         for key, setting in settings.items():
-            if self._table.get(key) != setting.value:
-                item = tomlkit.item(setting.value)
-                document[key] = item.comment(_comment(setting.reason)) if setting.reason else item
+            now = self._table if setting.is_inferred else self.users_part
+            if now.get(key) != setting.value and sums.get(key) not in self._deleted:
+                document[key] = tomlkit.item(setting.value).comment(_comment(setting.reason) or "#")
+        return set(sums.values())
+
+    def _put_entries(
+        self,
+        document: Any,
+        typed: Sequence[Entry],
+        inferred: Sequence[Entry],
+        replaced: Sequence[str],
+    ) -> set[str]:
+        """Set the lists of packages, and return the checksums of the entries that are new."""
+        sums = set()
         for key in _LISTS:
             kept = [text for text in self.users_part.get(key, ()) if text not in replaced]
-            new = [e for e in (*typed, *inferred) if e.key == key and e.text not in kept]
-            sums += [_checksum(key, entry.text) for entry in new if entry not in typed]
-            if kept or new or key in document:
-                document[key] = _array(document.get(key), kept, new)
-        head = tomlkit.dumps(document).rstrip("\n")
-        tail = tomlkit.dumps({"revive": {"inferred": " ".join(sums), **record}})
-        return replace(self.file, unsaved=f"{head}\n\n{tail}")
+            new: dict[str, str] = {}
+            for entry in (*typed, *inferred):
+                if entry.key == key and entry.text not in kept:
+                    new.setdefault(entry.text, _comment(entry.reason))
+            sums |= {_checksum(key, text) for text in new}
+            old = rows_of(document[key]) if key in document else []
+            if (rows := list(self._merged(old, kept, new))) != old:
+                document[key] = array_of(rows)
+        return sums
+
+    def _merged(
+        self, old: Sequence[Row], kept: Sequence[str], new: Mapping[str, str]
+    ) -> Iterator[Row]:
+        """Yield the rows of a list. A new entry takes the place of an old one for its package."""
+        pending = dict(new)
+        for row in old:
+            users_comment = "" if self._is_own(row.comment) else row.comment
+            if row.text is None or row.text in kept:
+                yield row
+            elif text := next(
+                (t for t in pending if _package_of(t) == _package_of(row.text)), None
+            ):
+                reason = pending.pop(text)
+                yield Row(text, users_comment or reason)
+            elif users_comment:
+                yield Row(None, users_comment)
+        yield from (Row(text, reason) for text, reason in pending.items())
+
+    @cached_property
+    def _deleted(self) -> set[str]:
+        lines = [*self._table.items(), *((k, t) for k in _LISTS for t in self._table.get(k, ()))]
+        return set(self.record.get("inferred", "").split()) - {_checksum(*line) for line in lines}
 
     def _is_inferred(self, key: str, value: object) -> bool:
-        return _checksum(key, value) in str(self.record.get("inferred", "")).split()
+        return _checksum(key, value) in self.record.get("inferred", "").split()
+
+    def _is_own(self, comment: str) -> bool:
+        return _checksum("#", comment) in self.record.get("reasons", "").split()
+
+
+def saved_text(file: InputFile) -> str:
+    """Return the text to write, with the line ends of the file on disk, if there is one."""
+    return text_to_save(file) if file.location.is_file() else file.text
+
+
+def commented_entries(file: InputFile) -> Iterator[tuple[str, str, str]]:
+    """Yield the key, the text and the comment of each list entry, and of the date."""
+    document: Any = tomlkit.parse(file.text)
+    rows = [(key, row) for key in _LISTS if key in document for row in rows_of(document[key])]
+    if date := document.get("as-of"):
+        rows.append(("as-of", Row(str(date), date.trivia.comment)))
+    return ((key, row.text, row.comment.lstrip("# ")) for key, row in rows if row.text)
+
+
+def name_in(requirement: str) -> str:
+    """Return the first word of an entry. The entry may be a bare URL or a path, with no name."""
+    return re.split(r"[^\w.-]", requirement.strip())[0]
+
+
+def _package_of(requirement: str) -> str:
+    return aliases.canonical(name_in(requirement))
+
+
+def _check_record(file: InputFile, record: object) -> None:
+    """Refuse a damaged `[revive]`. A line that is added at the file's end lands in it."""
+    if not isinstance(record, dict):
+        raise InputError(f"{file.label}: `revive` should be a table", hint="delete it")
+    read = record.get("read")
+    request_keys = {*_LISTS, *(option.key for option in OPTIONS)}
+    for key in [*record, *(read if isinstance(read, dict) else ())]:
+        if key in request_keys:
+            origin = file.origin_of(rf"^\s*{key}\s*=", r"^\s*\[revive")
+            raise InputError(
+                f"{origin}: `{key}` is in the table [revive], where it has no effect",
+                hint="move it above that table",
+            )
+    for key, value in record.items():
+        match key, value:
+            case ("inferred" | "reasons", str()) | ("read", dict()):
+                continue
+            case "paths", list() if all(isinstance(path, str) for path in value):
+                continue
+            case "paths", _:
+                fault, hint = "should be a list of texts", 'write it as ["train.py"]'
+            case _:
+                fault, hint = "isn't as `revive` wrote it", "restore it, or delete it"
+        raise InputError(f"{file.label}: `revive.{key}` {fault}", hint=hint)
+
+
+def _pop_record(document: Any) -> list[str]:
+    """Take `[revive]` out, and return the comments that went with it."""
+    before = Counter(comments_in(tomlkit.dumps(document)))
+    document.pop("revive", None)
+    return list((before - Counter(comments_in(tomlkit.dumps(document)))).elements())
+
+
+def _checked(file: InputFile, expected: Mapping[str, Any]) -> InputFile:
+    """Read the text back, since in an odd layout tomlkit may move an entry into a comment."""
+    with suppress(InputError):
+        if file.as_toml() == expected:
+            return file
+    raise InputError(
+        f"{file.label} has a layout that can't be kept",
+        hint="give each key and each entry a line of its own, or move the file aside",
+    )
 
 
 def _checksum(key: str, value: object) -> str:
@@ -104,28 +237,6 @@ def _checksum(key: str, value: object) -> str:
 
 
 def _comment(reason: str) -> str:
-    return _CONTROL.sub("?", reason)
-
-
-def _array(old: Any, kept: Sequence[str], new: Sequence[Entry]) -> Any:
-    """Return a list with one entry on each line. The user's entries keep their comments."""
-    lines = old.as_string().strip("[]").splitlines() if old is not None else []
-    comments = [line.strip() for line in lines if line.strip().startswith("#")]
-    rows = [(text, _comment_after(text, lines)) for text in kept]
-    rows += [(entry.text, _comment(entry.reason)) for entry in new]
-    body = [*comments, *(f"{tomlkit.string(t).as_string()},{c and f'  # {c}'}" for t, c in rows)]
-    return tomlkit.array("[\n" + "".join(f"    {line}\n" for line in body) + "]")
-
-
-def _comment_after(text: str, lines: Sequence[str]) -> str:
-    matches = (re.search(rf"[\"']{re.escape(text)}[\"'][\s,]*#\s*(.*)", line) for line in lines)
-    return next((match[1] for match in matches if match), "")
-
-
-def commented_entries(file: InputFile) -> Iterator[tuple[str, str, str]]:
-    """Yield the key, the text and the comment of each list entry, and of the date."""
-    table, lines = file.as_toml(), file.text.splitlines()
-    for key in (*_LISTS, "as-of"):
-        texts = table.get(key, [])
-        for text in texts if isinstance(texts, list) else [str(texts)]:
-            yield key, text, _comment_after(text, lines)
+    """Return a comment of one line. A reason may hold a file's name, which can be any text."""
+    text = without_secrets(reason).replace("\N{REPLACEMENT CHARACTER}", "?")
+    return text and "# " + "".join(c if c.isprintable() else "?" for c in text).strip()

@@ -1,5 +1,6 @@
 """Try an installed environment on the code: its names, and the user's command."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -18,6 +19,10 @@ from tfresolve.verify.diagnose import Finding, diagnose
 TIME_LIMIT = 600
 
 _KEPT_LINES = 200
+_FOR_PYTHON = {
+    "PYTHONUNBUFFERED": "1",  # A command that is killed would take its last output with it.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,11 @@ def split_command(command: str) -> list[str]:
             "--run takes one command, and starts no shell",
             hint="write it as --run 'python train.py', or as --run \"sh -c '...'\"",
         )
+    if re.match(r"\w+=", words[0]):
+        raise InputError(
+            "--run starts no shell, so it can't set a variable",
+            hint=f"set {words[0].partition('=')[0]} before you start tfresolve",
+        )
     return [word.strip('"') for word in words] if sys.platform == "win32" else words
 
 
@@ -59,7 +69,12 @@ def run_command(command: str, environment: Environment, folder: Path, time_limit
     executable = shutil.which(program, path=variables["PATH"])
     if not executable:
         return Run(command, 127, (f"{program} isn't an executable in the environment or on PATH",))
-    result = Interpreter(Path(executable), variables).run(arguments, folder, time_limit)
+    try:
+        result = Interpreter(Path(executable), variables | _FOR_PYTHON).run(
+            arguments, folder, time_limit
+        )
+    except OSError as error:
+        return Run(command, 126, (f"{program} can't be started: {error.strerror}",))
     return Run(command, result.code, tuple(last_lines(result.output, _KEPT_LINES)))
 
 

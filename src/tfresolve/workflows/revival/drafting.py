@@ -205,10 +205,7 @@ class Drafter:
     def _plan_of(self, file: InputFile) -> Plan:
         (config,) = configs_in(file, Options(files=(REQUEST_FILE,)))
         gathered = gather(config, self.wishes.options.platforms, None, os.environ)
-        typed = self.wishes.typed
-        logins = (
-            url.rstrip("/") for url in (*typed.extra_indexes, *typed.channels) if "://" in url
-        )
+        logins = self.wishes.logins
         gathered = replace(
             gathered, logins=(*logins, *gathered.logins), allow_build=self.session.allow_build
         )

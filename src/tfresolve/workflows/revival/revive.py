@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfresolve.errors import InputError
 from tfresolve.host import detect
-from tfresolve.inputs.files import relative
+from tfresolve.inputs.files import REQUEST_FILE, relative
 from tfresolve.progress import Progress
 from tfresolve.revive import report
 from tfresolve.revive.report import Reason, Unresolved
@@ -53,7 +53,7 @@ def revive(
         split_command(command)  # Refuse it before any work is done.
     session.note_network()
     progress.brief_stage("reading the code")
-    named = [relative(root / path, root) for path in paths]
+    named = [_to_record(path, root) for path in paths]
     named = named or wishes.file.record.get("paths", [])
     repository = scan(root, list(map(Path, named)))
     _tell_of(repository, progress)
@@ -77,6 +77,16 @@ def revive(
         trial.run,
         best.environment.prefix,
     )
+
+
+def _to_record(path: Path, root: Path) -> str:
+    text = relative(root / path, root)
+    if not text.isprintable():
+        raise InputError(
+            f"{text!a} has a name that {REQUEST_FILE} can't hold",
+            hint="rename it, or name its folder",
+        )
+    return text
 
 
 def _tell_of(repository: Repository, progress: Progress) -> None:

@@ -16,6 +16,7 @@ from tfresolve.revive.draft import Limit, Package, Step
 from tfresolve.revive.loosen import Loosener
 from tfresolve.revive.repair import Change, Repairer
 from tfresolve.revive.report import describe_round
+from tfresolve.revive.request_file import saved_text
 from tfresolve.revive.trial import Trial, run_command
 from tfresolve.verify.code import unresolved
 from tfresolve.workflows import environments
@@ -169,7 +170,7 @@ class Rounds:
 def write(drafter: Drafter, solved: Solved, before: Sequence[Locked] = ()) -> list[Locked]:
     """Write the request and its locks together. `before` is what an earlier round wrote."""
     file, plan, session = solved.file, solved.plan, drafter.session
-    also = {} if file.unsaved is None else {file.location: file.unsaved}
+    also = {} if file.unsaved is None else {file.location.resolve(): saved_text(file)}
     results = lock_workflow.write(session, plan, solved.locks, also)
     earlier = {locked.folder: locked.earlier for locked in before}
     return [replace(one, earlier=earlier.get(one.folder, one.earlier)) for one in results]

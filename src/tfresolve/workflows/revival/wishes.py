@@ -21,7 +21,7 @@ from tfresolve.knowledge import aliases, frameworks
 from tfresolve.model.machine import ANY_HARDWARE
 from tfresolve.model.request import Options
 from tfresolve.model.specs import CondaSpec, PipSpec
-from tfresolve.model.urls import recordable, without_secrets
+from tfresolve.model.urls import recordable
 from tfresolve.model.versions import starting_with
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.draft import Draft, Entry, Limit, Package, Rank
@@ -45,6 +45,8 @@ class Wishes:
     replaced: tuple[str, ...]
     """The user's lines that a typed spec takes the place of."""
     draft: Draft
+    logins: tuple[str, ...]
+    """The typed URLs with their credentials, which the file never gets."""
 
     @property
     def implies_gpu(self) -> bool:
@@ -54,9 +56,10 @@ class Wishes:
     @property
     def changes_the_file(self) -> bool:
         """Whether the file, as it is, doesn't yet say what is asked now."""
-        file, typed = self.file, {k: s for k, s in self.settings.items() if not s.is_inferred}
-        return any(file.value_of(key) != setting.value for key, setting in typed.items()) or any(
-            entry.text not in file.users_part.get(entry.key, ()) for entry in self.entries
+        own = self.file.users_part
+        typed = {key: setting for key, setting in self.settings.items() if not setting.is_inferred}
+        return any(own.get(key) != setting.value for key, setting in typed.items()) or any(
+            entry.text not in own.get(entry.key, ()) for entry in self.entries
         )
 
 
@@ -98,7 +101,9 @@ def read_wishes(root: Path, specs: Sequence[str], keywords: Keywords, this_machi
         if key not in given
     }
     settings |= {key: Setting(value, _TYPED, False) for key, value in _settings_of(typed).items()}
-    return Wishes(file, typed, options, settings, entries, tuple(s.text for s in old), draft)
+    sources = (url.rstrip("/") for url in (*typed.extra_indexes, *typed.channels) if "://" in url)
+    replaced, logins = tuple(spec.text for spec in old), (*sources, *parsed.credential_urls)
+    return Wishes(file, typed, options, settings, entries, replaced, draft, logins)
 
 
 def _minor(python: str) -> SpecifierSet:
@@ -133,7 +138,7 @@ def _settings_of(options: Options) -> dict[str, Any]:
     """Return the keys of `tfresolve.toml` for the options that are set."""
     given, unset = to_keywords(options), to_keywords(Options())
     return {
-        option.key: [without_secrets(v) for v in value] if option.kind == "list" else value
+        option.key: [recordable(v) for v in value] if option.kind == "list" else value
         for option in OPTIONS
         if option.keyword not in _NOT_SETTINGS
         if (value := given[option.keyword]) != unset[option.keyword]
