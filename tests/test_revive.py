@@ -94,7 +94,13 @@ def test_code_with_no_requirement_file_runs_after_one_command(user, revive):
     assert six in report["decisions"]
 
 
-def test_a_dry_run_writes_nothing_and_checks_nothing(world, revive):
+def test_the_next_step_names_a_lock_that_run_would_not_find(user, revive):
+    write({"train.py": "import six\n"})
+    assert "Next: tfresolve run out/cpu -- python train.py" in revive("--output", "out").out
+    user.run("out/cpu", "--", "python", "train.py")
+
+
+def test_a_dry_run_writes_nothing_and_checks_nothing(revive):
     write({"train.py": "import six\nsix.gone\n"})
     before = snapshot()
     assert "Nothing was checked, since this is a dry run" in revive("--dry-run").out
@@ -108,6 +114,14 @@ def test_for_another_platform_it_stops_after_the_lock(revive):
     assert (report["revived"], report["prefix"]) == (None, None)
     assert locked(Path("lockfiles/cpu", ELSEWHERE, lockfile.FILE_NAME))["six"] == "1.16.0"
     assert "Nothing was checked, since the lock is for another platform" in revive().out
+
+
+def test_a_second_run_may_add_a_platform(user, revive):
+    write({"train.py": "import six\n"})
+    revive()
+    assert revive("--platform", HERE, "--platform", ELSEWHERE, "--json").json["revived"]
+    assert request()["platforms"] == sorted([HERE, ELSEWHERE])
+    assert len(user("check", "--json").json["locks"]) == 2
 
 
 def test_a_folder_with_no_code_is_refused(revive):

@@ -97,6 +97,15 @@ def test_typed_specs_and_flags_are_kept_until_others_replace_them(revive):
     assert lockfile.read(LOCK).stack.python.startswith("3.10.")
 
 
+def test_an_edited_limit_on_python_holds(user, revive):
+    revive()
+    edit('"python>=3"', '"python==3.9.*"')
+    revive("--with", "tqdm")
+    assert lockfile.read(LOCK).stack.python.startswith("3.9.")
+    assert [line for line in request()["dependencies"] if "python" in line] == ["python==3.9.*"]
+    user("check")
+
+
 @pytest.mark.parametrize(
     "own",
     [

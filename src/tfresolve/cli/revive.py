@@ -10,6 +10,7 @@ import click
 from tfresolve import api
 from tfresolve.cli import bars, console, documents, lock_options, options
 from tfresolve.inputs.files import REQUEST_FILE
+from tfresolve.lock.folder import DEFAULT_ROOT
 from tfresolve.revive.report import Unresolved
 from tfresolve.revive.trial import TIME_LIMIT, Run
 from tfresolve.scan.facts import Location
@@ -69,7 +70,14 @@ def _show(result: api.Revival, dry_run: bool, prefix: Path | None) -> None:
     script = next(scripts, None) if result.revived else None
     command = result.run.command if result.run else f"python {shlex.quote(script or '')}"
     place = f" --prefix {shlex.quote(str(prefix))}" if prefix else ""
-    console.tell(f"{wrote} Next: tfresolve run{place} -- {command}" if script else wrote)
+    lock = _lock_argument(result.locked[0].folder.parent)
+    console.tell(f"{wrote} Next: tfresolve run{lock}{place} -- {command}" if script else wrote)
+
+
+def _lock_argument(folder: Path) -> str:
+    """Return the lock's folder as an argument, unless a bare `run` would take that lock."""
+    is_only_lock = list(DEFAULT_ROOT.glob("*/")) == [folder]
+    return "" if is_only_lock else f" {shlex.quote(folder.as_posix())}"
 
 
 def _show_unresolved(result: api.Revival) -> None:

@@ -95,8 +95,9 @@ def read_wishes(root: Path, specs: Sequence[str], keywords: Keywords, this_machi
     names_gpu = any(spec.name in frameworks.default().gpu_distributions for spec in specs_now)
     options = _for_this_machine(config.options, this_machine, names_gpu)
     given = _settings_of(config.options)
+    reason = "this machine" if detect.platform_name() in options.platforms else "the default"
     settings = {
-        key: Setting(value, "this machine")
+        key: Setting(value, reason)
         for key, value in _settings_of(options).items()
         if key not in given
     }
