@@ -109,6 +109,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)  # Little here is cyclic, and looking for it costs a tenth of a run.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _interrupt)  # Children have no terminal, and need stopping.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

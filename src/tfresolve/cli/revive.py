@@ -41,6 +41,8 @@ def command(paths: list[Path], as_json: bool, **given: Any) -> None:
     It reads the code, the requirement files and the documents, and locks the versions of the
     code's time. Then it installs them, checks every name that the code uses, and repairs what
     fails. It writes tfresolve.toml and lockfiles/NAME/PLATFORM/, and edits nothing else.
+
+    Unlike `lock`, it aims at this machine, and uses its GPU unless --cpu is given.
     """
     with bars.progress() as progress:
         result = api.revive(*paths, progress=progress, **given)

@@ -20,7 +20,7 @@ from tfresolve.knowledge.mirrors import named_mirrors
 from tfresolve.model.specs import CondaSpec, PipSpec
 from tfresolve.model.target import PLATFORMS, Target
 from tfresolve.model.urls import recordable, without_secrets
-from tfresolve.model.versions import format_specifier
+from tfresolve.model.versions import format_specifier, starting_with
 from tfresolve.resolve.adapt import as_pip_spec
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.draft import Limit, Package, Rank
@@ -104,7 +104,8 @@ def _take_file(
         name, reason = aliases.canonical(spec.name), f"{spec.origin} lists it"
         if spec.specifier and all(applies):
             says = f"{spec.origin} says {format_specifier(spec.specifier)}"
-            into.limits.append(Limit(name, spec.specifier, rank, says))
+            specifier = _whole_series(spec.specifier) if name == PYTHON else spec.specifier
+            into.limits.append(Limit(name, specifier, rank, says))
         if spec in parsed.constraints or _is_chosen_by_tfresolve(name):
             continue
         if spec.requirement.url or not all(applies):
@@ -121,7 +122,7 @@ def _take_file(
         into.extra_indexes += map(without_secrets, [*own_index, *parsed.extra_indexes])
         into.find_links += map(without_secrets, parsed.find_links)
         into.notes += (
-            f"{change.what}: {change.reason}" for change in parsed.changes if is_installed
+            f"{change.reason}: {change.what}" for change in parsed.changes if is_installed
         )
 
 
@@ -130,7 +131,7 @@ def _from_conda(specs: Sequence[CondaSpec], only_on_conda: list[Package]) -> Ite
     for spec in specs:
         name = canonicalize_name(spec.name)
         if name == PYTHON or frameworks.framework_of(name):
-            yield PipSpec(aliases.canonical(name) + _series_if_python(spec), spec.origin)
+            yield PipSpec(aliases.canonical(name) + format_specifier(spec.specifier), spec.origin)
         elif as_pip := as_pip_spec(spec):
             yield as_pip
         elif not (cleanup.is_low_level(name) or suppliers.is_conda_cuda(name)):
@@ -138,12 +139,10 @@ def _from_conda(specs: Sequence[CondaSpec], only_on_conda: list[Package]) -> Ite
             only_on_conda.append(Package(name, spec.name, Rank.FILE, reason, "conda"))
 
 
-def _series_if_python(spec: CondaSpec) -> str:
-    """Python's patch is left open, since the channel may lack it."""
-    limits = format_specifier(spec.specifier)
-    parts = limits.removesuffix(".*").split(".")
-    is_patch = spec.name == PYTHON and limits.startswith("==") and len(parts) == 3
-    return f"{parts[0]}.{parts[1]}.*" if is_patch else limits
+def _whole_series(python: SpecifierSet) -> SpecifierSet:
+    """Leave Python's patch open, since the channel or the framework may lack it."""
+    pins = (c.version.removesuffix(".*") for c in python if c.operator in ("==", "==="))
+    return next((starting_with(".".join(pin.split(".")[:2])) for pin in pins), python)
 
 
 def _applies(spec: PipSpec, platforms: Sequence[str]) -> list[bool]:
@@ -172,9 +171,7 @@ def _take_mention(mention: Mention, into: Declared) -> None:
         line = f"{place} installs {name or 'a package'} from {without_secrets(mention.url)}"
         into.elsewhere.setdefault(name or line, line)
         return
-    specifier = mention.specifier
-    if name == PYTHON:
-        specifier = SpecifierSet(_series_if_python(CondaSpec(f"{PYTHON} {specifier}".strip())))
+    specifier = _whole_series(mention.specifier) if name == PYTHON else mention.specifier
     if specifier and name not in tools.install_tools():
         verb = _SOURCES.get(mention.source, "says")
         versions = format_specifier(mention.specifier).removeprefix("==").removesuffix(".*")

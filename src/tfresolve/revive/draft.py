@@ -10,6 +10,9 @@ from packaging.specifiers import SpecifierSet
 
 from tfresolve.model.versions import ANY, format_specifier, is_exact, is_pin, overlap
 
+BY_RUN = "--run"
+"""How a reason starts if only the user's command showed it."""
+
 
 class Rank(IntEnum):
     """Who says so. Of two limits that contradict each other, the lower rank gives way."""

@@ -223,7 +223,11 @@ class Eras:
 
     def _why(self, best: _Choice, limits: Sequence[Limit], written: datetime.date | None) -> str:
         own = self._measured(best.release).version
-        causes = [self._breakage.first_failure(r.version, own) for r in self._table.releases[::-1]]
+        others = [release.version for release in self._table.releases[::-1]]
+        # What rules out a release that the repository names says most.
+        stated = [x.specifier for x in limits if has_upper_bound(x.specifier)]
+        others.sort(key=lambda v: not any(overlap(starting_with(minor_of(v)), s) for s in stated))
+        causes = (self._breakage.first_failure(version, own) for version in others)
         if cause := next(filter(None, causes), None):
             alias = self.framework.alias + cause.name.removeprefix(self.framework.module)
             return f"{cause.location} uses {alias}"

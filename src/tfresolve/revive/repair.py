@@ -19,7 +19,7 @@ from tfresolve.model.specs import PipSpec
 from tfresolve.model.versions import overlap
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.bisect import Bisector
-from tfresolve.revive.draft import Draft, DropPackage, Limit, Package, Rank, Step
+from tfresolve.revive.draft import BY_RUN, Draft, DropPackage, Limit, Package, Rank, Step
 from tfresolve.revive.imports import Suppliers
 from tfresolve.revive.trial import Run, Trial
 from tfresolve.verify.diagnose import Finding, diagnose
@@ -47,7 +47,7 @@ class Repairer:
         """Yield the first repair of every failure at once, then each alone, then searches."""
         known = [options for options in map(list, self._by_tables()) if options]
         yield from _together_then_apart(known)
-        yield from _together_then_apart([[change] for change in self._by_bisecting()])
+        yield from self._by_bisecting()
 
     def _by_tables(self) -> Iterator[Iterator[Change]]:
         for failure in {failure.error: failure for failure in self._mendable()}.values():
@@ -56,7 +56,7 @@ class Repairer:
             findings = diagnose([*failure.output, failure.error])
             yield self._changes_for(findings, str(failure.locations[0]), only_adding=is_weighed)
         if self.trial.run:
-            yield self._changes_for(self.trial.run.findings, "--run", only_adding=False)
+            yield self._changes_for(self.trial.run.findings, BY_RUN, only_adding=False)
 
     def _mendable(self) -> list[NameResult]:
         failures = self.trial.names.failures
@@ -111,15 +111,13 @@ class Repairer:
             first, failing = failures[0], len({failure.name for failure in failures})
             search = partial(self.bisector.for_names, used=used, failing=failing)
             reason = f"{first.locations[0]} uses {first.name}, which works with this release"
-            yield from self._first_found(_suspects(first), first.error, search, reason)
+            yield from self._searches(_suspects(first), first.error, search, reason)
         if (run := self.trial.run) and run.exit_code and not by_module:
             search_run = partial(self.bisector.for_command, failed=run)
-            reason = "the command of --run works with this release"
-            yield from self._first_found(
-                self._suspects_of(run), run.output[-1:], search_run, reason
-            )
+            reason = f"{BY_RUN}: the command works with this release"
+            yield from self._searches(self._suspects_of(run), run.output[-1:], search_run, reason)
 
-    def _first_found(
+    def _searches(
         self,
         suspects: Iterable[str],
         error: Hashable,
@@ -137,7 +135,6 @@ class Repairer:
             self.searched.add((module, error))
             if version := search(module):
                 yield (Limit(name, SpecifierSet(f"=={version}"), Rank.REPAIR, reason),)
-                return
 
     def _suspects_of(self, run: Run) -> Iterator[str]:
         """Yield the modules that may have changed, if the error says that something is missing."""
@@ -160,7 +157,9 @@ def _suspects(failure: NameResult) -> list[str]:
     """Return the top modules whose version may be at fault, the likeliest first."""
     used = failure.name.partition(".")[0]
     if failure.status == "import-error":
-        return [failure.missing_name.partition(".")[0], *reversed(failure.libraries), used]
+        owner, askers = failure.missing_name.partition(".")[0], reversed(failure.libraries)
+        # Much else depends on a measured library, so what asks too much of it moves first.
+        return sorted([owner, *askers, used], key=lambda m: m == owner and _is_measured(m))
     return [] if failure.status in ("timed-out", "no-module") or _is_measured(used) else [used]
 
 

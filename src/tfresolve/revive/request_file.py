@@ -19,9 +19,12 @@ from tfresolve.errors import InputError
 from tfresolve.inputs.files import InputFile
 from tfresolve.inputs.options import OPTIONS
 from tfresolve.inputs.request_file import text_to_save
-from tfresolve.knowledge import aliases
+from tfresolve.knowledge import aliases, frameworks
+from tfresolve.model.specs import PipSpec
 from tfresolve.model.urls import without_secrets
-from tfresolve.revive.draft import Entry
+from tfresolve.model.versions import ANY
+from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.revive.draft import BY_RUN, Entry, Limit, Package, Rank, Step
 from tfresolve.revive.toml_rows import Row, array_of, comments_in, rows_of
 
 _LISTS = ("dependencies", "conda", "constraints")
@@ -77,6 +80,22 @@ class RequestFile:
     def was_deleted(self, entry: Entry) -> bool:
         """Return whether the user took this very line out of the file."""
         return _checksum(entry.key, entry.text) in self._deleted
+
+    @cached_property
+    def repairs_by_running(self) -> list[Step]:
+        """The lines that only `--run` showed a need for. A run without it can't find them again."""
+        steps: list[Step] = []
+        for key, text, comment in commented_entries(self._found):
+            reason = next((part for part in comment.split("; ") if part.startswith(BY_RUN)), "")
+            if reason and key in ("dependencies", "constraints") and self._is_inferred(key, text):
+                spec, name = PipSpec(text), _package_of(text)
+                if spec.specifier:
+                    steps.append(Limit(name, spec.specifier, Rank.REPAIR, reason))
+                if key == "dependencies" and name not in (PYTHON, frameworks.default().name):
+                    steps.append(
+                        Package(name, spec.edited(specifier=ANY).text, Rank.REPAIR, reason)
+                    )
+        return steps
 
     def value_of(self, key: str) -> object:
         return self._table.get(key)
@@ -205,9 +224,9 @@ def _check_record(file: InputFile, record: object) -> None:
         match key, value:
             case ("inferred" | "reasons", str()) | ("read", dict()):
                 continue
-            case "paths", list() if all(isinstance(path, str) for path in value):
+            case "paths" | "named", list() if all(isinstance(path, str) for path in value):
                 continue
-            case "paths", _:
+            case "paths" | "named", _:
                 fault, hint = "should be a list of texts", 'write it as ["train.py"]'
             case _:
                 fault, hint = "isn't as `revive` wrote it", "restore it, or delete it"

@@ -1,6 +1,7 @@
 """Turn the evidence into a `tfresolve.toml` that solves, and into its locks."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -79,9 +80,14 @@ class Drafter:
 
     @cached_property
     def declared(self) -> Declared:
-        return read_declared(
-            self.repository, self.wishes.typed.files, self.wishes.options.platforms
-        )
+        return read_declared(self.repository, self._named_files, self.wishes.options.platforms)
+
+    @property
+    def _named_files(self) -> list[str]:
+        """The requirement files of `-f`, now or in the run before."""
+        earlier = self.wishes.file.record.get("named", [])
+        remaining = [name for name in earlier if (self.session.project / name).is_file()]
+        return list(self.wishes.typed.files) or remaining
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -121,7 +127,11 @@ class Drafter:
 
         The versions of `near` stay where they fit, unless the era changes.
         """
-        taken, first_failure, solved = list(steps), None, None
+        taken, first_failure, solved = (
+            list(steps or self.wishes.file.repairs_by_running),
+            None,
+            None,
+        )
         previous = PreviousLocks(near.locks if near else ())
         for _ in range(MOST_STEPS):
             inferred = self.evidence.infer(taken)
@@ -171,7 +181,7 @@ class Drafter:
         """Yield the dependencies whose locked versions the repository's files rule out."""
         assert solved.inferred
         draft = solved.inferred.draft
-        versions = {aliases.canonical(n): v for n, v in solved.locks[0].distributions.items()}
+        versions = {aliases.canonical(p.name): p.version for p in solved.locks[0].pip}
         stated = {limit.name for limit in draft.limits} & versions.keys() - draft.packages.keys()
         stated -= frameworks.default().companions.keys()  # These go with the framework.
         if names := {n for n in stated if not draft.specifier_of(n).contains(versions[n], True)}:
@@ -186,11 +196,14 @@ class Drafter:
         if draft.as_of and not wishes.draft.as_of:
             settings["as-of"] = Setting(str(draft.as_of), draft.date_reason)
         places = {"extra-index-urls": declared.extra_indexes, "find-links": declared.find_links}
-        for key, named in places.items():
-            if named and key not in settings and key not in wishes.file.users_part:
-                settings[key] = Setting(named, "a requirement file names it")
+        for key, urls in places.items():
+            if urls and key not in settings and key not in wishes.file.users_part:
+                settings[key] = Setting(urls, "a requirement file names it")
         entries = [entry for entry in inferred.entries if self._is_to_write(entry, inferred)]
-        made_from = {"paths": list(self.paths), "read": declared.digests}
+        named = [
+            name for name in map(posixpath.normpath, self._named_files) if name in declared.digests
+        ]
+        made_from = {"paths": list(self.paths), "named": named, "read": declared.digests}
         record = {key: value for key, value in made_from.items() if value}
         return wishes.file.rewritten(settings, wishes.entries, entries, wishes.replaced, record)
 
