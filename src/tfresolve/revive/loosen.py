@@ -57,7 +57,9 @@ class Loosener:
             release, target = SpecifierSet(f"=={conflict.release}"), conflict.rejection.target
             first = self.history.first_day(framework.name, release, target)
             yield from self._date_moved(first, f"{framework.title} {conflict.release} is no older")
-        others = [name for name in involved if name != framework.name]
+        others = [name for name in involved if name not in (framework.name, PYTHON)]
+        if isinstance(conflict, conflicts.PipConflict) and _lacks_a_file(conflict):
+            others.append(PYTHON)
         yield from self._without_limits(others, reason)
         yield from self._without(packages, reason, Rank.FILE)
         if self.draft.as_of and not any(_is_after_conflict(step) for step in self.taken):
@@ -128,6 +130,11 @@ class Loosener:
 
 
 _NOTHING_EARLIER = "nothing earlier solves"
+
+
+def _lacks_a_file(conflict: conflicts.PipConflict) -> bool:
+    rejection = conflict.shortage and conflict.shortage.rejection
+    return bool(rejection and rejection.kind in ("no-file", "needs-python"))
 
 
 def _is_after_conflict(step: Step) -> bool:
