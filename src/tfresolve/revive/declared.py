@@ -1,5 +1,6 @@
 """What a repository's requirement files and documents say about packages."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -136,7 +137,13 @@ def _from_conda(specs: Sequence[CondaSpec], only_on_conda: list[Package]) -> Ite
             yield as_pip
         elif not (cleanup.is_low_level(name) or suppliers.is_conda_cuda(name)):
             reason = f"{spec.origin} lists it"
-            only_on_conda.append(Package(name, spec.name, Rank.FILE, reason, "conda"))
+            only_on_conda.append(Package(name, _with_series(spec), Rank.FILE, reason, "conda"))
+
+
+def _with_series(spec: CondaSpec) -> str:
+    """Keep only X.Y of a conda pin, since the file's channels had other builds."""
+    series = re.match(r"(?:==)?(\d+\.\d+)", spec.match.version)
+    return f"{spec.name}={series[1]}" if series else spec.name
 
 
 def _whole_series(python: SpecifierSet) -> SpecifierSet:

@@ -61,6 +61,8 @@ class Loosener:
         if isinstance(conflict, conflicts.PipConflict) and _lacks_a_file(conflict):
             others.append(PYTHON)
         yield from self._without_limits(others, reason)
+        on_conda = (p for p in packages if p.manager == "conda" and p.rank <= Rank.REPAIR)
+        yield from (replace(p, text=p.text.partition("=")[0]) for p in on_conda if "=" in p.text)
         yield from self._without(packages, reason, Rank.FILE)
         if self.draft.as_of and not any(_is_after_conflict(step) for step in self.taken):
             yield MoveDate(self.draft.as_of + _YEAR, _NOTHING_EARLIER)
