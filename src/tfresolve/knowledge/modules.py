@@ -10,7 +10,7 @@ from functools import cache
 
 from packaging.utils import canonicalize_name
 
-from tfresolve.knowledge import tables
+from tfresolve.knowledge import names, tables
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,13 @@ def suggestion_for(module: str) -> str | None:
     return provider.distribution if provider else None
 
 
+def conda_name_of(distribution: str) -> str | None:
+    """Return the name under which conda-forge has a distribution, if a table knows it."""
+    rows = (row for row in sourced_rows().values() if row.distribution == distribution)
+    known = (*(row.conda for row in rows), *names.conda_names(distribution))
+    return next(filter(None, known), None)
+
+
 @cache
 def sourced_rows() -> dict[str, Provider]:
     """Return the rows that cite a repository, by module."""
@@ -131,7 +138,7 @@ def _table() -> _Modules:
 
 @cache
 def _ranking() -> _Ranking:
-    heading, *names = (
+    heading, *ranked = (
         (tables.FOLDER / "most-downloaded.txt").read_text(encoding="utf-8").splitlines()
     )
-    return _Ranking(heading.removeprefix("# "), frozenset(names))
+    return _Ranking(heading.removeprefix("# "), frozenset(ranked))

@@ -8,7 +8,8 @@ from operator import and_
 
 from packaging.specifiers import SpecifierSet
 
-from tfresolve.knowledge import aliases, frameworks, names, tools
+from tfresolve.knowledge import aliases, frameworks, tools
+from tfresolve.knowledge.modules import conda_name_of
 from tfresolve.lock.model import Lock
 from tfresolve.model.specs import CondaSpec, PipSpec
 from tfresolve.model.versions import ANY
@@ -100,11 +101,11 @@ class Loosener:
         users = [p for n, p in self.draft.packages.items() if n in _dependents(lock, sdist)]
         yield from self._without_limits([name], reason, Rank.FILE)
         yield from self._without(users, reason, Rank.FILE)
+        yield from self._from_conda([package for package in users if package.name == name])
         was_moved = any(isinstance(step, Limit) and step.name == name for step in self.taken)
         later = SpecifierSet(f">{version}")
         if version and not was_moved and self.history.first_day(sdist, later, lock.target):
             yield Limit(name, later, Rank.REPAIR, reason)
-        yield from self._from_conda([package for package in users if package.name == name])
         yield from self._without(users, reason, Rank.REPAIR)
 
     def _date_moved(self, day: datetime.date | None, reason: str) -> Iterator[Step]:
@@ -126,9 +127,9 @@ class Loosener:
     def _from_conda(self, packages: Sequence[Package]) -> Iterator[Step]:
         for package in packages:
             is_companion = package.name in frameworks.default().companions
-            if package.manager == "pip" and package.rank <= Rank.REPAIR and not is_companion:
-                for name in names.conda_names(package.name)[:1]:
-                    yield replace(package, text=name, manager="conda")
+            is_movable = package.manager == "pip" and package.rank <= Rank.REPAIR
+            if is_movable and not is_companion and (name := conda_name_of(package.name)):
+                yield replace(package, text=name, manager="conda")
 
 
 _NOTHING_EARLIER = "nothing earlier solves"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -48,6 +48,22 @@ class Repairer:
         known = [options for options in map(list, self._by_tables()) if options]
         yield from _together_then_apart(known)
         yield from self._by_bisecting()
+        yield from dict.fromkeys(self._by_the_other_manager())
+
+    def _by_the_other_manager(self) -> Iterator[Change]:
+        """A build that can't be loaded from PyPI may load from conda-forge, and the reverse."""
+        for failure in self.trial.names.failures:
+            provider = provider_of(failure.name)
+            if not provider or not provider.conda or failure.status != "import-error":
+                continue
+            package = self.draft.packages.get(aliases.canonical(provider.distribution))
+            if package and package.rank <= Rank.CODE and not package.is_complete:
+                reason = f"{failure.locations[0]} can't import {package.manager}'s build"
+                other = replace(package, rank=Rank.REPAIR, reason=reason)
+                if package.manager == "pip":
+                    yield (replace(other, text=provider.conda, manager="conda"),)
+                elif self.suppliers.holds(provider.distribution, provider.module):
+                    yield (replace(other, text=provider.distribution, manager="pip"),)
 
     def _by_tables(self) -> Iterator[Iterator[Change]]:
         for failure in {failure.error: failure for failure in self._mendable()}.values():
