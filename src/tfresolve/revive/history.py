@@ -40,6 +40,12 @@ class History:
         files = self._files(name, specifier)
         return max((v for v, file in files if file.uploaded[:10] <= str(day)), default=None)
 
+    def first_with_wheel(
+        self, name: str, specifier: SpecifierSet, target: Target
+    ) -> Version | None:
+        files = self._files(name, specifier)
+        return min((v for v, file in files if file.is_wheel and _fits(file, target)), default=None)
+
     def _files(self, name: str, specifier: SpecifierSet) -> Iterator[tuple[Version, File]]:
         releases = self.sources.index.project(name).releases
         for version in specifier.filter(releases):

@@ -7,6 +7,7 @@ from functools import reduce
 from operator import and_
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from tfresolve.knowledge import aliases, frameworks, tools
 from tfresolve.knowledge.modules import conda_name_of
@@ -14,7 +15,7 @@ from tfresolve.lock.model import Lock
 from tfresolve.model.specs import CondaSpec, PipSpec
 from tfresolve.model.versions import ANY
 from tfresolve.resolve import conflicts
-from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.resolve.dependencies import PYTHON, Candidate
 from tfresolve.resolve.report.conflicts import explain
 from tfresolve.resolve.solution import Choice, Failure
 from tfresolve.revive.draft import (
@@ -81,12 +82,10 @@ class Loosener:
                 if tools.builds_without_compiler(sdist.name):
                     continue
                 name = aliases.canonical(sdist.name)
-                limits = [x for x in self.draft.limits_on(name) if x.rank > Rank.FILE]
-                firm = reduce(and_, (limit.specifier for limit in limits), ANY)
                 reason = (
                     f"{sdist.name} {sdist.version} has no wheel for Python {target.python_minor}"
                 )
-                for wanted in (self.draft.specifier_of(name), firm):
+                for wanted in (self.draft.specifier_of(name), self._firm_range(name)):
                     if first := self.history.first_day(
                         sdist.name, wanted, target, wheels_only=True
                     ):
@@ -95,18 +94,46 @@ class Loosener:
                         else:
                             yield from self._without_limits([name], reason, Rank.FILE)
 
+    def against_stale_wheels(self, choice: Choice) -> Iterator[Step]:
+        """The solver goes back years to find a wheel, and the code was not written for that one."""
+        day, solution = self.draft.as_of, choice.solutions[0]
+        for pin in solution.pip.values():
+            locked, name = pin.candidate, aliases.canonical(pin.candidate.name)
+            is_stale = day and locked.file and "" < locked.file.uploaded < str(day - 2 * _YEAR)
+            if not day or not is_stale or name not in self.draft.packages:
+                continue
+            newest = self.history.newest_on(locked.name, day, self.draft.specifier_of(name))
+            pick = newest and solution.source.finder.pick(locked.name, newest)
+            if (
+                isinstance(pick, Candidate)
+                and pick.needs_compiler
+                and pick.version > locked.version
+            ):
+                reason = f"{locked.version} is years older than the code"
+                yield Limit(name, SpecifierSet(f">={pick.version.public}"), Rank.CODE, reason)
+
     def after_failed_build(self, lock: Lock, sdist: str) -> Iterator[Step]:
-        name, version = aliases.canonical(sdist), lock.distributions.get(sdist)
+        name, version = aliases.canonical(sdist), lock.distributions.get(sdist, "0")
+        later = SpecifierSet(f">{Version(version).public}")
         reason = f"{sdist} {version} can't be built here"
         users = [p for n, p in self.draft.packages.items() if n in _dependents(lock, sdist)]
         yield from self._without_limits([name], reason, Rank.FILE)
         yield from self._without(users, reason, Rank.FILE)
-        yield from self._from_conda([package for package in users if package.name == name])
+        own = self.draft.packages.get(name, Package(name, sdist, Rank.REPAIR, reason))
         was_moved = any(isinstance(step, Limit) and step.name == name for step in self.taken)
-        later = SpecifierSet(f">{version}")
-        if version and not was_moved and self.history.first_day(sdist, later, lock.target):
+        wanted = self._firm_range(name)
+        with_wheel = self.history.first_with_wheel(sdist, wanted & later, lock.target)
+        if with_wheel and not was_moved:
+            yield Limit(name, SpecifierSet(f">={with_wheel}"), Rank.REPAIR, reason)
+        yield from self._from_conda([own])
+        if not was_moved and self.history.first_day(sdist, wanted & later, lock.target):
             yield Limit(name, later, Rank.REPAIR, reason)
         yield from self._without(users, reason, Rank.REPAIR)
+
+    def _firm_range(self, name: str) -> SpecifierSet:
+        """Return the versions that the code and the user allow, whatever the files say."""
+        firm = (x.specifier for x in self.draft.limits_on(name) if x.rank > Rank.FILE)
+        return reduce(and_, firm, ANY)
 
     def _date_moved(self, day: datetime.date | None, reason: str) -> Iterator[Step]:
         if day and self.draft.as_of and day > self.draft.as_of:

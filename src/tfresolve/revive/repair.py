@@ -84,7 +84,7 @@ class Repairer:
         for finding in reversed([finding for finding in findings if finding.is_fatal]):
             for repair in finding.repairs:
                 if repair.adds or not only_adding:
-                    steps = self._steps_for(repair, finding, f"{place}: {repair.because}")
+                    steps = self._steps_for(repair, finding, f"{place}: {_why(repair, finding)}")
                     if new := tuple(step for step in steps if step not in self.taken):
                         yield new
 
@@ -177,6 +177,11 @@ def _suspects(failure: NameResult) -> list[str]:
         # Much else depends on a measured library, so what asks too much of it moves first.
         return sorted([owner, *askers, used], key=lambda m: m == owner and _is_measured(m))
     return [] if failure.status in ("timed-out", "no-module") or _is_measured(used) else [used]
+
+
+def _why(repair: Repair, finding: Finding) -> str:
+    is_undeclared = repair.adds and finding.raised_in and finding.missing_name
+    return f"{finding.raised_in} needs {finding.missing_name}" if is_undeclared else repair.because
 
 
 def _is_measured(name: str) -> bool:

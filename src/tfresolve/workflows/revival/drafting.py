@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from tfresolve.errors import Error
@@ -151,7 +152,11 @@ class Drafter:
             else:
                 locks = tuple(lock_workflow.named(resolver.locks_of(result), plan))
                 solved = Solved(file, plan, locks, inferred, tuple(taken))
-                options = (*self._newly_limited(solved), *loosener.before_compiling(result))
+                options = chain(
+                    self._newly_limited(solved),
+                    loosener.against_stale_wheels(result),
+                    loosener.before_compiling(result),
+                )
                 step = _first_new(options, taken)
                 if isinstance(step, MoveDate):  # Only what needs a compiler is to move.
                     names = {sdist.name for s in result.solutions for sdist in s.to_compile}
