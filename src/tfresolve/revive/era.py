@@ -14,28 +14,10 @@ from tfresolve.knowledge.eras import eras_of
 from tfresolve.knowledge.frameworks import Framework
 from tfresolve.model.versions import ANY, has_upper_bound, minor_of, overlap, starting_with
 from tfresolve.resolve.dependencies import PYTHON
+from tfresolve.revive import costs
 from tfresolve.revive.draft import Limit, Rank
 from tfresolve.scan.facts import PythonClue, SourceFile, Usage
 from tfresolve.scan.weights import Breakage
-
-# A choice costs the share of the code that it breaks, from 0 to 1, plus what follows.
-_AGAINST_A_LIMIT = {
-    Rank.DOCUMENT: 0.02,
-    Rank.FILE: 0.04,
-    Rank.CODE: 0.5,
-    Rank.REPAIR: 5.0,
-    Rank.USER: 100.0,
-}
-_AGAINST_ITS_MAJOR_VERSION = 0.15
-"""Names don't show that a major version runs the same calls in another way."""
-_AGAINST_THE_DATES_MAJOR_VERSION = 0.1
-_PER_YEAR = 0.004
-_UNPAIRED_KERAS = 0.08
-_UNPAIRED_COMPANION = 0.3
-_WITHOUT_THE_GPU = 0.2
-_WEAK_CLUES = 0.1
-_FOR_PYTHON_2 = 0.0005
-_FOR_A_KEYWORD_OF_OTHER_RELEASES = 0.01
 
 _STRONG_KINDS = ("syntax", "builtin", "stdlib", "implicit-relative-import")
 _WEAK_KINDS = ("method", "shebang")
@@ -91,10 +73,10 @@ class Eras:
             cost = (
                 self._share(release)
                 + keras_cost
-                + _cost_of_leaving(release, on[name], _AGAINST_ITS_MAJOR_VERSION)
+                + costs.of_leaving(release, on[name], costs.AGAINST_ITS_MAJOR_VERSION)
                 + self._companions_cost(release, limits, packages)
                 + self._date_cost(release, written, self._keras in packages)
-                + _WITHOUT_THE_GPU * (self.on_gpu is not None and release not in self.on_gpu)
+                + costs.WITHOUT_THE_GPU * (self.on_gpu is not None and release not in self.on_gpu)
             )
             choices += [
                 _Choice(round(cost + python_costs[p], 7), release, p, keras) for p in pythons
@@ -154,9 +136,9 @@ class Eras:
         strong, weak = self._python_breakage
         return (
             strong.share[python]
-            + _WEAK_CLUES * weak.share[python]
-            + _FOR_PYTHON_2 * (python not in _PYTHON_3)
-            + _cost_of_leaving(python, limits, 0, is_series=True)
+            + costs.WEAK_CLUES * weak.share[python]
+            + costs.FOR_PYTHON_2 * (python not in _PYTHON_3)
+            + costs.of_leaving(python, limits, 0, is_series=True)
         )
 
     def _date_cost(self, release: Version, written: datetime.date | None, has_keras: bool) -> float:
@@ -167,11 +149,13 @@ class Eras:
             current = known[-1] if known else self._table.releases[0]
             is_other_major = max(own.version.major, 1) != max(current.version.major, 1)
             distance = _years(own.first_date, current.first_date)
-            return _PER_YEAR * distance + _AGAINST_THE_DATES_MAJOR_VERSION * is_other_major
+            return (
+                costs.PER_YEAR * distance + costs.AGAINST_THE_DATES_MAJOR_VERSION * is_other_major
+            )
         eras = eras_of(self.framework.name)
         tolerant = map(self._measured, eras.tolerant_with_keras if has_keras else eras.tolerant)
         distances = (_years(own.first_date, t.first_date) + n / 20 for n, t in enumerate(tolerant))
-        return _PER_YEAR * min(distances)
+        return costs.PER_YEAR * min(distances)
 
     def _companions_cost(
         self, release: Version, limits: Sequence[Limit], packages: Collection[str]
@@ -182,8 +166,8 @@ class Eras:
             against = (
                 x for x in limits if x.name == name and not overlap(paired or ANY, x.specifier)
             )
-            cost += _UNPAIRED_COMPANION * (paired is None)
-            cost += max((_AGAINST_A_LIMIT[limit.rank] for limit in against), default=0) / 2
+            cost += costs.UNPAIRED_COMPANION * (paired is None)
+            cost += max((costs.AGAINST_A_LIMIT[limit.rank] for limit in against), default=0) / 2
         return cost
 
     def _keras_costs(
@@ -200,24 +184,28 @@ class Eras:
         naming = [found for pair in keywords if (found := table.releases_naming(*pair))]
         return {
             release.version: self._keras_breakage.share[release.version]
-            + _cost_of_leaving(release.version, limits, _AGAINST_ITS_MAJOR_VERSION)
-            + _FOR_A_KEYWORD_OF_OTHER_RELEASES * sum(release.version not in n for n in naming)
-            + (_PER_YEAR / 10 * _years(release.date, written) if written else 0)
+            + costs.of_leaving(release.version, limits, costs.AGAINST_ITS_MAJOR_VERSION)
+            + costs.FOR_A_KEYWORD_OF_OTHER_RELEASES * sum(release.version not in n for n in naming)
+            + (costs.PER_YEAR / 10 * _years(release.date, written) if written else 0)
             for release in table.releases
         }
 
     def _keras_for(
-        self, release: Version, costs: Mapping[Version, float]
+        self, release: Version, own_costs: Mapping[Version, float]
     ) -> tuple[Version | None, float]:
         """Return the best Keras for a release, and its cost. It may be older than the pair."""
         paired = self.framework.companions[self._keras].paired_with(release)
-        fitting = list((paired or ANY).filter(costs))
+        fitting = list((paired or ANY).filter(own_costs))
         if not fitting:
             return None, 0
-        options = {version: costs[version] for version in fitting}
+        options = {version: own_costs[version] for version in fitting}
         if release in eras_of(self.framework.name).runs_older_keras:
-            older = sorted((version for version in costs if version < min(fitting)), reverse=True)
-            options |= {v: costs[v] + _UNPAIRED_KERAS + n / 500 for n, v in enumerate(older)}
+            older = sorted(
+                (version for version in own_costs if version < min(fitting)), reverse=True
+            )
+            options |= {
+                v: own_costs[v] + costs.UNPAIRED_KERAS + n / 500 for n, v in enumerate(older)
+            }
         version = min(sorted(options, reverse=True), key=options.__getitem__)
         return version, options[version]
 
@@ -288,39 +276,3 @@ def _table_of(distribution: str) -> ApiTable:
 
 def _years(one: datetime.date, other: datetime.date) -> float:
     return abs((one - other).days) / 365
-
-
-def _cost_of_leaving(
-    version: Version, limits: Sequence[Limit], other_major: float, is_series: bool = False
-) -> float:
-    """Return what it costs to take a version that some limits rule out.
-
-    Documents often list several versions that work, so it is enough to meet one of them.
-    """
-    own = starting_with(str(version)) if is_series else SpecifierSet(f"=={version}")
-    costs: dict[Limit, float] = {}
-    for limit in limits:
-        named = [_numbers(clause.version) for clause in limit.specifier if clause.operator != "!="]
-        is_other_major = bool(named) and all(max(n[0], 1) != max(version.major, 1) for n in named)
-        if overlap(own, limit.specifier):
-            is_open = not has_upper_bound(limit.specifier) and limit.rank < Rank.CODE
-            costs[limit] = other_major / 10 * (is_other_major and is_open)
-        else:
-            # The nearer to what it says, the better.
-            steps = min((abs(n[1] - version.minor) for n in named), default=0) * (
-                not is_other_major
-            )
-            costs[limit] = _AGAINST_A_LIMIT[limit.rank] + other_major * (
-                is_other_major + steps / 100
-            )
-    documents = {x: cost for x, cost in costs.items() if x.rank is Rank.DOCUMENT}
-    definite = [cost for x, cost in documents.items() if has_upper_bound(x.specifier)]
-    either = (min(definite) + sum(definite) / len(definite) / 10) if definite else 0
-    others = [cost for x, cost in costs.items() if x not in documents]
-    open_ended = [cost for x, cost in documents.items() if not has_upper_bound(x.specifier)]
-    return either + sum(others) + min(open_ended, default=0)
-
-
-def _numbers(text: str) -> tuple[int, int]:
-    parts = [int(part) if part.isdecimal() else 0 for part in f"{text}.0".split(".")]
-    return parts[0], parts[1]

@@ -62,8 +62,10 @@ class Repairer:
                 other = replace(package, rank=Rank.REPAIR, reason=reason)
                 if package.manager == "pip":
                     yield (replace(other, text=provider.conda, manager="conda"),)
-                elif self.suppliers.holds(provider.distribution, provider.module):
-                    yield (replace(other, text=provider.distribution, manager="pip"),)
+                    continue
+                for name in (provider.distribution, *provider.alternatives):
+                    if self.suppliers.holds(name, provider.module):
+                        yield (replace(other, text=name, manager="pip"),)
 
     def _by_tables(self) -> Iterator[Iterator[Change]]:
         for failure in {failure.error: failure for failure in self._mendable()}.values():
