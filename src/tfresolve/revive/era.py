@@ -61,12 +61,10 @@ class Eras:
     ) -> Era:
         """Return the cheapest choice, given what else will be installed and when it was written."""
         name = self.framework.name
-        on = {
-            n: [limit for limit in limits if limit.name == n] for n in (name, PYTHON, self._keras)
-        }
-        has_keras = self._keras in packages or bool(on[self._keras])
+        on = {n: [limit for limit in limits if limit.name == n] for n in (name, PYTHON, self.keras)}
+        has_keras = self.keras in packages or bool(on[self.keras])
         python_costs = {p: self._python_cost(p, on[PYTHON]) for p in self._all_pythons}
-        keras_costs = self._keras_costs(on[self._keras], written) if has_keras else {}
+        keras_costs = self._keras_costs(on[self.keras], written) if has_keras else {}
         choices = []
         for release, pythons in self.pythons.items():
             keras, keras_cost = self._keras_for(release, keras_costs)
@@ -75,7 +73,7 @@ class Eras:
                 + keras_cost
                 + costs.of_leaving(release, on[name], costs.AGAINST_ITS_MAJOR_VERSION)
                 + self._companions_cost(release, limits, packages)
-                + self._date_cost(release, written, self._keras in packages)
+                + self._date_cost(release, written, self.keras in packages)
                 + costs.WITHOUT_THE_GPU * (self.on_gpu is not None and release not in self.on_gpu)
             )
             choices += [
@@ -100,7 +98,7 @@ class Eras:
         return Era(best.release, began, tuple(chosen), tuple(self._wider(best)), fits_gpu)
 
     @cached_property
-    def _keras(self) -> str:
+    def keras(self) -> str:
         return eras_of(self.framework.name).keras
 
     @cached_property
@@ -117,7 +115,7 @@ class Eras:
 
     @cached_property
     def _keras_breakage(self) -> Breakage[Usage]:
-        return Breakage.of(self.files, _table_of(self._keras))
+        return Breakage.of(self.files, _table_of(self.keras))
 
     @cached_property
     def _python_breakage(self) -> tuple[Breakage[PythonClue], Breakage[PythonClue]]:
@@ -161,7 +159,7 @@ class Eras:
         self, release: Version, limits: Sequence[Limit], packages: Collection[str]
     ) -> float:
         cost = 0.0
-        for name in self.framework.companions.keys() & set(packages) - {self._keras}:
+        for name in self.framework.companions.keys() & set(packages) - {self.keras}:
             paired = self.framework.companions[name].paired_with(release)
             against = (
                 x for x in limits if x.name == name and not overlap(paired or ANY, x.specifier)
@@ -173,12 +171,12 @@ class Eras:
     def _keras_costs(
         self, limits: Sequence[Limit], written: datetime.date | None
     ) -> dict[Version, float]:
-        table = _table_of(self._keras)
+        table = _table_of(self.keras)
         # Keras takes any keyword, so only the releases that name one show when it was written.
         keywords = {
             (usage.name, keyword)
             for usage in self.usages
-            if usage.call and usage.top_level == self._keras
+            if usage.call and usage.top_level == self.keras
             for keyword in usage.call.keywords
         }
         naming = [found for pair in keywords if (found := table.releases_naming(*pair))]
@@ -194,7 +192,7 @@ class Eras:
         self, release: Version, own_costs: Mapping[Version, float]
     ) -> tuple[Version | None, float]:
         """Return the best Keras for a release, and its cost. It may be older than the pair."""
-        paired = self.framework.companions[self._keras].paired_with(release)
+        paired = self.framework.companions[self.keras].paired_with(release)
         fitting = list((paired or ANY).filter(own_costs))
         if not fitting:
             return None, 0
@@ -235,12 +233,12 @@ class Eras:
         if best.keras:
             cause = self._keras_cause(best.keras)
             reason = f"{cause.location} uses {cause.name}" if cause else ""
-            every_patch = next(r.every_patch for r in libraries() if r.distribution == self._keras)
+            every_patch = next(r.every_patch for r in libraries() if r.distribution == self.keras)
             is_exact = every_patch is not None and best.keras in every_patch
             series = starting_with(minor_of(best.keras))
             specifier = SpecifierSet(f"=={best.keras}") if is_exact else series
             goes_with = f"it goes with {self.framework.title} {minor_of(best.release)}"
-            yield Limit(self._keras, specifier, Rank.STACK, reason or goes_with)
+            yield Limit(self.keras, specifier, Rank.STACK, reason or goes_with)
 
     def _python_limit(self, pythons: Sequence[Version], release: Version) -> Limit:
         others = [python for python in self.pythons[release][::-1] if python not in pythons]

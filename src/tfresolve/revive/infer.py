@@ -79,9 +79,18 @@ class Evidence:
 
     @cached_property
     def written(self) -> datetime.date | None:
-        """When the code was written: by its commits, or else by the versions that it pins."""
-        if self.repository.written:
-            return self.repository.written
+        """When the code was written: by its commits or its pins, and not before its models."""
+        day = self.repository.written or self._day_of_pins()
+        keras, framework = self.eras.keras, self.eras.framework.name
+        saved_with = (
+            self.history.first_day(name, SpecifierSet(f"=={version}"))
+            for model in self.repository.saved_models
+            for name, version in ((keras, model.keras), (framework, model.tensorflow))
+            if version and not model.is_tf_keras
+        )
+        return max(filter(None, [day, *saved_with]), default=None)
+
+    def _day_of_pins(self) -> datetime.date | None:
         pins = [x for x in self.declared.limits if is_exact(x.specifier) and x.name in self._wanted]
         days = sorted(filter(None, (self.history.first_day(x.name, x.specifier) for x in pins)))
         return days[len(days) * 3 // 4] + _EARLIEST if len(days) >= _FEWEST_PINS else None
@@ -191,10 +200,8 @@ class Evidence:
         within = min(max(day, era.began + _EARLIEST), era.began + _LATEST)
         if within != self.written:
             return within, f"{series} was in use then"
-        return (
-            day,
-            "the code was written by then" if self.repository.written else "the pins are of then",
-        )
+        is_from_git = day == self.repository.written
+        return day, "the code was written by then" if is_from_git else "its versions are of then"
 
 
 def _describe(lost: Limit, won: Limit) -> str:

@@ -125,6 +125,8 @@ class Loosener:
         with_wheel = self.history.first_with_wheel(sdist, wanted & later, lock.target)
         if with_wheel and not was_moved:
             yield Limit(name, SpecifierSet(f">={with_wheel}"), Rank.REPAIR, reason)
+        if not any(isinstance(s, DropLimit) and s.limit.name == PYTHON for s in self.taken):
+            yield from self._without_limits([PYTHON], reason, Rank.DOCUMENT)
         yield from self._from_conda([own])
         if not was_moved and self.history.first_day(sdist, wanted & later, lock.target):
             yield Limit(name, later, Rank.REPAIR, reason)

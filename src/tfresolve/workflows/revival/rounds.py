@@ -26,7 +26,7 @@ from tfresolve.workflows.on_disk import LockOnDisk
 from tfresolve.workflows.revival.drafting import Drafter, Solved
 
 MOST_ROUNDS = 8
-MOST_FAILED_BUILDS = 6
+MOST_FAILED_BUILDS = 12
 
 
 @dataclass(frozen=True)
