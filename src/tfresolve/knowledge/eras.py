@@ -22,6 +22,7 @@ class Eras(NamedTuple):
     source: str
     tolerant: tuple[Version, ...]
     tolerant_with_keras: tuple[Version, ...]
+    dated_by_lower_bound: SpecifierSet
     keras: str
     runs_older_keras: SpecifierSet
     behaviour: tuple[Behaviour, ...]

@@ -3,7 +3,8 @@
 import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -12,9 +13,10 @@ from packaging.version import Version
 
 from tfresolve.knowledge import aliases
 from tfresolve.knowledge.api_tables import table_for_distribution
+from tfresolve.knowledge.eras import eras_of
 from tfresolve.knowledge.repairs import hidden_needs
 from tfresolve.model.specs import PipSpec
-from tfresolve.model.versions import format_specifier, is_exact, overlap
+from tfresolve.model.versions import format_specifier, has_upper_bound, is_exact, overlap
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.declared import Declared
 from tfresolve.revive.draft import (
@@ -38,6 +40,7 @@ from tfresolve.scan.facts import Repository
 # The date lies in this span after the first release of the framework's series.
 _EARLIEST, _USUAL, _LATEST = (datetime.timedelta(days=days) for days in (30, 120, 540))
 _RECENT = datetime.timedelta(days=60)
+_AFTER_A_LOWER_BOUND = datetime.timedelta(days=240)
 _FEWEST_PINS = 2
 
 
@@ -80,7 +83,7 @@ class Evidence:
     @cached_property
     def written(self) -> datetime.date | None:
         """When the code was written: by its commits or its pins, and not before its models."""
-        day = self.repository.written or self._day_of_pins()
+        day = self.repository.written or self._day_of_pins() or self._day_of_lower_bound()
         keras, framework = self.eras.keras, self.eras.framework.name
         saved_with = (
             self.history.first_day(name, SpecifierSet(f"=={version}"))
@@ -89,6 +92,16 @@ class Evidence:
             if version and not model.is_tf_keras
         )
         return max(filter(None, [day, *saved_with]), default=None)
+
+    def _day_of_lower_bound(self) -> datetime.date | None:
+        """Authors who ask for "1.3 or later" mostly wrote the code with 1.3 or soon after."""
+        name = self.eras.framework.name
+        stated = [limit.specifier for limit in self.declared.limits if limit.name == name]
+        if not stated or any(map(has_upper_bound, stated)):
+            return None
+        wanted = reduce(and_, stated)
+        first = self.history.first_day(name, wanted & eras_of(name).dated_by_lower_bound)
+        return first and first + _AFTER_A_LOWER_BOUND
 
     def _day_of_pins(self) -> datetime.date | None:
         pins = [x for x in self.declared.limits if is_exact(x.specifier) and x.name in self._wanted]
