@@ -16,7 +16,7 @@ from tfresolve.knowledge.modules import provider_of
 from tfresolve.knowledge.repairs import Repair
 from tfresolve.lock.model import Lock
 from tfresolve.model.specs import PipSpec
-from tfresolve.model.versions import overlap
+from tfresolve.model.versions import minor_of, overlap
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.bisect import Bisector
 from tfresolve.revive.draft import BY_RUN, Draft, DropPackage, Limit, Package, Rank, Step
@@ -49,6 +49,25 @@ class Repairer:
         yield from _together_then_apart(known)
         yield from self._by_bisecting()
         yield from dict.fromkeys(self._by_the_other_manager())
+        yield from dict.fromkeys(self._by_an_earlier_era())
+
+    def _by_an_earlier_era(self) -> Iterator[Change]:
+        """The tables take private names on trust. If the framework lacks one, it had it before."""
+        framework, release = self.lock.framework, self.lock.stack.release
+        table = table_for_module(framework.module)
+        assert table
+        series = [r.version for r in table.releases if r.version.major == release.major]
+        own = [version for version in series if version.minor == release.minor]
+        earlier = [version for version in series if version.minor <= release.minor][1:]
+        for failure in self._mendable():
+            is_missing = failure.status == "no-name" and not failure.is_unimported
+            is_own = is_missing and failure.name.startswith(f"{framework.module}.")
+            if is_own and (table.releases_with(failure.name) or frozenset()).intersection(own):
+                reason = f"{failure.locations[0]} uses {failure.name}"
+                for end in earlier[len(earlier) // 2 :: -(len(earlier) // 3 + 1)]:
+                    limit = SpecifierSet(f"<{minor_of(end)}")
+                    yield (Limit(framework.name, limit, Rank.REPAIR, reason),)
+                return
 
     def _by_the_other_manager(self) -> Iterator[Change]:
         """A build that can't be loaded from PyPI may load from conda-forge, and the reverse."""
