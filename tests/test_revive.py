@@ -210,6 +210,38 @@ def test_a_command_is_run_and_repaired_by_its_traceback(revive):
     assert snapshot() == before
 
 
+def test_what_only_the_command_showed_is_kept_without_it(revive):
+    write({"train.py": "import sys\n__import__(sys.argv[1])\n"})
+    revive("--run", "python train.py tqdm")
+    revive("--with", "six")
+    assert {"tqdm", "six"} <= locked().keys()
+
+
+def test_a_method_that_the_command_lacks_is_found_in_another_release(world, revive):
+    for version, method in (("1.0", "draw"), ("2.0", "draw"), ("3.0", "render")):
+        source = f"class Table:\n    def {method}(self): pass\n"
+        world.wheel("tabulate", version, files={"tabulate/__init__.py": source})
+    write({"train.py": "import tabulate\ndef show(t):\n    t.draw()\nshow(tabulate.Table())\n"})
+    revive("--run", "python train.py")
+    assert locked()["tabulate"] == "2.0"
+
+
+def test_a_file_that_was_named_is_read_again_the_next_time(revive):
+    write({"train.py": "import os\n", "lab/list.txt": "tqdm\n"})
+    revive("-f", "lab/list.txt")
+    revive("--with", "six")
+    assert "tqdm" in locked()
+
+
+def test_a_pin_that_cannot_be_built_gives_way(world, revive):
+    setup = "from distutils.core import setup\nraise SystemExit('no header')\nsetup()\n"
+    world.sdist("tqdm", "3.0", {"setup.py": setup})
+    write({"train.py": "import tqdm\n", "requirements.txt": "tqdm==3.0\n"})
+    said = revive().out
+    assert "requirements.txt:1 says ==3.0, but tqdm 3.0 can't be built here" in said
+    assert locked()["tqdm"] == "4.0"
+
+
 def test_a_command_that_wants_data_is_not_blamed_on_a_package(revive):
     write({"train.py": "import six\nopen('data/train.csv')\n"})
     result = revive("--run", "python train.py", code=1)

@@ -127,3 +127,9 @@ def test_pins_that_contradict_each_other_are_relaxed_and_reported(world, draft):
     chosen, report = draft({"train.py": f"{TF2}import six, tqdm\n", "requirements.txt": pins})
     assert (chosen["tqdm"], chosen["six"]) == ("4.0", "1.16.0")
     assert any("requirements.txt:2 says ==1.10.0, but" in note for note in report["notes"])
+
+
+def test_a_lower_bound_on_tensorflow_1_dates_code_with_no_history(draft):
+    chosen, _ = draft({"train.py": TF1, "README.md": "It needs TensorFlow 1.4+.\n"})
+    assert chosen["Date"] < "2019"
+    assert chosen["TensorFlow"] in ("1.4.1", "1.12.0")
