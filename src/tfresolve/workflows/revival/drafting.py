@@ -134,6 +134,7 @@ class Drafter:
             None,
         )
         previous = PreviousLocks(near.locks if near else ())
+        self.session.progress.brief_stage("resolving")
         for _ in range(MOST_STEPS):
             inferred = self.evidence.infer(taken)
             file = self._file_of(inferred)
