@@ -12,7 +12,7 @@ from tfresolve.progress import SILENT, Progress
 from tfresolve.revive.trial import TIME_LIMIT
 from tfresolve.workflows.revival import revive as workflow
 from tfresolve.workflows.revival.revive import Revival
-from tfresolve.workflows.revival.wishes import read_wishes
+from tfresolve.workflows.revival.user_input import read_user_input
 from tfresolve.workflows.session import Session
 
 
@@ -33,6 +33,6 @@ def revive(
     """Lock and install what the code under the working folder needs, or only that of `paths`."""
     with Session(Path(), network, progress, allow_build, dry_run) as session:
         typed = [specs] if isinstance(specs, str) else specs
-        wishes = read_wishes(session.project, typed, options, this_machine)
+        user_input = read_user_input(session.project, typed, options, this_machine)
         named, place = list(map(Path, paths)), Path(prefix) if prefix else None
-        return workflow.revive(session, wishes, named, Path(output), place, run, time_limit)
+        return workflow.revive(session, user_input, named, Path(output), place, run, time_limit)

@@ -33,7 +33,7 @@ from tfresolve.scan.facts import Repository
 from tfresolve.sources.gateway import Sources
 from tfresolve.workflows import lock as lock_workflow
 from tfresolve.workflows.lock import Plan
-from tfresolve.workflows.revival.wishes import Wishes
+from tfresolve.workflows.revival.user_input import UserInput
 from tfresolve.workflows.session import Session
 
 MOST_STEPS = 60
@@ -56,7 +56,7 @@ class Solved:
 @dataclass
 class Drafter:
     session: Session
-    wishes: Wishes
+    user_input: UserInput
     repository: Repository
     paths: Sequence[str]
     output: Path
@@ -64,7 +64,7 @@ class Drafter:
     @cached_property
     def _request(self) -> Request:
         """The options and the sources, with no package yet."""
-        options, declared = self.wishes.options, self.declared
+        options, declared = self.user_input.options, self.declared
         return Request().with_options(
             replace(options, pip=(), conda=()),
             channels=options.channels or Request.channels,
@@ -81,14 +81,14 @@ class Drafter:
 
     @cached_property
     def declared(self) -> Declared:
-        return read_declared(self.repository, self._named_files, self.wishes.options.platforms)
+        return read_declared(self.repository, self._named_files, self.user_input.options.platforms)
 
     @property
     def _named_files(self) -> list[str]:
         """The requirement files of `-f`, now or in the run before."""
-        earlier = self.wishes.file.record.get("named", [])
+        earlier = self.user_input.file.record.get("named", [])
         remaining = [name for name in earlier if (self.session.project / name).is_file()]
-        return list(self.wishes.typed.files) or remaining
+        return list(self.user_input.typed.files) or remaining
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -104,16 +104,16 @@ class Drafter:
         eras = Eras(frameworks.default(), files, required_usages(files), pythons, on_gpu)
         suppliers = Suppliers(declared, sources)
         return Evidence(
-            self.repository, declared, self.wishes.draft, eras, suppliers, History(sources)
+            self.repository, declared, self.user_input.draft, eras, suppliers, History(sources)
         )
 
     def as_found(self) -> Solved | None:
         """Return the locks of the file on disk, if it was made from the same files and flags."""
-        file, record = self.wishes.file, self.wishes.file.record
+        file, record = self.user_input.file, self.user_input.file.record
         then = (record.get("paths", []), record.get("read", {}))
         if not record or then != (list(self.paths), self.declared.digests):
             return None
-        if self.wishes.changes_the_file or not self._is_for_this_machine():
+        if self.user_input.changes_the_file or not self._is_for_this_machine():
             return None
         plan = self._plan_of(file.file)
         try:
@@ -129,7 +129,7 @@ class Drafter:
         The versions of `near` stay where they fit, unless the era changes.
         """
         taken, first_failure, solved = (
-            list(steps or self.wishes.file.repairs_by_running),
+            list(steps or self.user_input.file.repairs_by_running),
             None,
             None,
         )
@@ -179,7 +179,7 @@ class Drafter:
         return resolver.resolve(request, sources, PreviousLocks((lock,)))[0]
 
     def _is_for_this_machine(self) -> bool:
-        implied, file = self.wishes.settings, self.wishes.file
+        implied, file = self.user_input.settings, self.user_input.file
         keys = ("platforms", "glibc", "no-avx", *(_GPU_KEYS if file.value_of("gpu") else ()))
         return all(file.value_of(key) == implied[key].value for key in keys if key in implied)
 
@@ -194,16 +194,16 @@ class Drafter:
             yield Installed(frozenset(names))
 
     def _file_of(self, inferred: Inferred) -> InputFile:
-        wishes, draft, declared = self.wishes, inferred.draft, self.declared
-        settings = dict(wishes.settings)
-        if wishes.implies_gpu and not inferred.era.fits_gpu:
+        user_input, draft, declared = self.user_input, inferred.draft, self.declared
+        settings = dict(user_input.settings)
+        if user_input.implies_gpu and not inferred.era.fits_gpu:
             settings = {key: value for key, value in settings.items() if key not in _GPU_KEYS}
             settings["gpu"] = Setting(False, "this release can't use this machine's GPU")
-        if draft.as_of and not wishes.draft.as_of:
+        if draft.as_of and not user_input.draft.as_of:
             settings["as-of"] = Setting(str(draft.as_of), draft.date_reason)
         places = {"extra-index-urls": declared.extra_indexes, "find-links": declared.find_links}
         for key, urls in places.items():
-            if urls and key not in settings and key not in wishes.file.users_part:
+            if urls and key not in settings and key not in user_input.file.users_part:
                 settings[key] = Setting(urls, "a requirement file names it")
         entries = [entry for entry in inferred.entries if self._is_to_write(entry, inferred)]
         named = [
@@ -211,20 +211,22 @@ class Drafter:
         ]
         made_from = {"paths": list(self.paths), "named": named, "read": declared.digests}
         record = {key: value for key, value in made_from.items() if value}
-        return wishes.file.rewritten(settings, wishes.entries, entries, wishes.replaced, record)
+        return user_input.file.rewritten(
+            settings, user_input.entries, entries, user_input.replaced, record
+        )
 
     def _is_to_write(self, entry: Entry, inferred: Inferred) -> bool:
         package = inferred.draft.packages.get(entry.name)
         if package and package.rank is Rank.USER:
             return False
-        return bool(package and package.rank >= Rank.CODE) or not self.wishes.file.was_deleted(
+        return bool(package and package.rank >= Rank.CODE) or not self.user_input.file.was_deleted(
             entry
         )
 
     def _plan_of(self, file: InputFile) -> Plan:
         (config,) = configs_in(file, Options(files=(REQUEST_FILE,)))
-        gathered = gather(config, self.wishes.options.platforms, None, os.environ)
-        logins = self.wishes.logins
+        gathered = gather(config, self.user_input.options.platforms, None, os.environ)
+        logins = self.user_input.logins
         gathered = replace(
             gathered, logins=(*logins, *gathered.logins), allow_build=self.session.allow_build
         )

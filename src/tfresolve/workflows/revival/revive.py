@@ -17,7 +17,7 @@ from tfresolve.workflows import lock as lock_workflow
 from tfresolve.workflows.lock import Locked
 from tfresolve.workflows.revival.drafting import Drafter, Solved
 from tfresolve.workflows.revival.rounds import Rounds, write
-from tfresolve.workflows.revival.wishes import Wishes
+from tfresolve.workflows.revival.user_input import UserInput
 from tfresolve.workflows.session import Session
 
 _MOST_SKIPPED = 8
@@ -41,7 +41,7 @@ class Revival:
 
 def revive(
     session: Session,
-    wishes: Wishes,
+    user_input: UserInput,
     paths: Sequence[Path],
     output: Path,
     place: Path | None,
@@ -54,14 +54,14 @@ def revive(
     session.note_network()
     progress.brief_stage("reading the code")
     named = [_to_record(path, root) for path in paths]
-    named = named or wishes.file.record.get("paths", [])
+    named = named or user_input.file.record.get("paths", [])
     repository = scan(root, list(map(Path, named)))
     _tell_of(repository, progress)
     named = [] if named == ["."] else named
     drafter = Drafter(
-        session, wishes, repository, named, lock_workflow.output_folder(session, output)
+        session, user_input, repository, named, lock_workflow.output_folder(session, output)
     )
-    if session.dry_run or detect.platform_name() not in wishes.options.platforms:
+    if session.dry_run or detect.platform_name() not in user_input.options.platforms:
         solved = drafter.as_found() or drafter.solve()
         return Revival(None, *_outcome(drafter, solved, write(drafter, solved)))
     rounds = Rounds(drafter, place, command, time_limit)
@@ -113,7 +113,7 @@ def _outcome(
 ) -> tuple[tuple[Locked, ...], tuple[Reason, ...], tuple[str, ...]]:
     lock_workflow.warn_of(drafter.session, written)
     inferred = solved.inferred
-    if inferred and drafter.wishes.implies_gpu and not inferred.era.fits_gpu:
+    if inferred and drafter.user_input.implies_gpu and not inferred.era.fits_gpu:
         drafter.session.progress.warn(
             f"the code needs {solved.locks[0].framework.title} {solved.locks[0].stack.tensorflow}, "
             "which can't use this machine's GPU, so it is locked for the CPU"

@@ -33,7 +33,7 @@ _NOT_SETTINGS = ("files", "conda")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class UserInput:
     file: RequestFile
     typed: Options
     options: Options
@@ -63,7 +63,9 @@ class Wishes:
         )
 
 
-def read_wishes(root: Path, specs: Sequence[str], keywords: Keywords, this_machine: bool) -> Wishes:
+def read_user_input(
+    root: Path, specs: Sequence[str], keywords: Keywords, this_machine: bool
+) -> UserInput:
     typed = from_keywords(keywords, typed_specs(specs, root, root))
     typed = replace(typed, as_of=values.as_of_date(typed.as_of, [], root))
     file = RequestFile(InputFile(root, Path(REQUEST_FILE)))
@@ -104,7 +106,7 @@ def read_wishes(root: Path, specs: Sequence[str], keywords: Keywords, this_machi
     settings |= {key: Setting(value, _TYPED, False) for key, value in _settings_of(typed).items()}
     sources = (url.rstrip("/") for url in (*typed.extra_indexes, *typed.channels) if "://" in url)
     replaced, logins = tuple(spec.text for spec in old), (*sources, *parsed.credential_urls)
-    return Wishes(file, typed, options, settings, entries, replaced, draft, logins)
+    return UserInput(file, typed, options, settings, entries, replaced, draft, logins)
 
 
 def _minor(python: str) -> SpecifierSet:
