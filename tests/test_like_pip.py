@@ -17,7 +17,7 @@ from tfresolve.errors import InputError
 
 # In a process of its own, since importing pip changes the logging and the warnings.
 PIPS_READING = """
-import json, os, sys
+import copy, json, sys
 from pip._internal.commands import create_command
 from pip._internal.req.constructors import install_req_from_parsed_requirement
 from pip._internal.req.req_file import parse_requirements
@@ -26,8 +26,8 @@ command = create_command("download", isolated=True)
 with command.main_context():
     session = command.get_default_session(command.parse_args([])[0])
     for path in sys.argv[1:]:
-        options = command.parse_args(["-i", "https://main.example"])[0]
-        options.format_control.no_binary.clear(), options.format_control.only_binary.clear()
+        # pip changes its options' defaults in place, so each file gets a copy.
+        options = copy.deepcopy(command.parse_args(["-i", "https://main.example"])[0])
         finder = command._build_package_finder(options, session)
         lines = list(parse_requirements(path, session, finder, options))
         found = [(install_req_from_parsed_requirement(line), line.constraint) for line in lines]
