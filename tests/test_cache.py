@@ -76,7 +76,8 @@ def test_an_environment_on_another_disk_is_copied_from_the_unpacked_files(user, 
 def test_fetch_and_repair_download_the_archive_again(world, user, install):
     data = next(install("alpha").glob("**/alpha/data"))
     data.write_text("edited in place")
-    assert "leave out --offline" in user("install", "alpha", "--offline", code=3).err
+    said = user("install", "alpha", "--offline", code=3).err
+    assert "leave out --offline" in said and "TFRESOLVE_KEEP_ARCHIVES" in said
     assert user("install", "alpha", "--json").json["installed"] == ["alpha"]
     assert data.stat().st_size == BULK
     user("fetch", "alpha", "--to", "bundle")

@@ -19,7 +19,7 @@ _DAY = 24 * 60 * 60
 _LARGEST_SHOWN = 15
 _DESCRIPTIONS = {
     Kind.ENVIRONMENT: "environments, with the cached files that they link to",
-    Kind.UNPACKED: "unpacked packages and bytecode that no environment here uses",
+    Kind.UNPACKED: "files of unpacked packages that no environment here links to",
     Kind.ARCHIVE: "downloaded files",
     Kind.BUILT: "wheels that were built from source",
     Kind.GIT: "clones of git repositories",

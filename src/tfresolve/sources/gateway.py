@@ -51,6 +51,9 @@ def _urls_of(settings: Settings, request: Request) -> list[str]:
     ]
 
 
+_ARCHIVES_GO = "`install` removes an archive once it is unpacked, unless TFRESOLVE_KEEP_ARCHIVES=1"
+
+
 class Sources:
     """The index, channels, git and cache of one command. Use it as a context manager."""
 
@@ -109,7 +112,7 @@ class Sources:
             place = f"into {folders[0]}" if folders else "into a folder for --find-links"
             raise SourceError(
                 f"{package.file} {state}",
-                details=[f"sha256 {package.sha256}"],
+                details=[f"sha256 {package.sha256}", *([] if folders else [_ARCHIVES_GO])],
                 hint=f"download that file elsewhere and put it {place}, or leave out --offline",
             )
         return self.url_of(package)
