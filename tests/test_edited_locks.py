@@ -69,6 +69,12 @@ def test_a_version_that_was_replaced_throughout_is_noticed_and_mended(user, worl
     user("fetch", "--to", "bundle")  # This checks each file against its hash.
 
 
+def test_locking_again_lists_a_version_that_it_puts_back(user):
+    user("lock", "lib", *LINUX)
+    replace_in(FOLDER.iterdir(), "1.7.1", "1.8.0")
+    assert user.moves("lock", "lib", *LINUX) == {"lib": ("1.8.0", "1.7.1")}
+
+
 def test_a_machine_that_only_downloaded_the_file_notices_too(user, tmp_path):
     user("lock", "lib", *LINUX)
     shutil.rmtree(tmp_path / "cache")

@@ -1,5 +1,6 @@
 """How two locks differ, package by package."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -19,11 +20,20 @@ class Move:
 def between(old: Lock, new: Lock) -> tuple[Move, ...]:
     before, after = ({(p.name, p.manager): p for p in lock.packages} for lock in (old, new))
     pairs = ((key, before.get(key), after.get(key)) for key in sorted(before.keys() | after.keys()))
-    return tuple(
+    moved = (
         Move(*key, _version_beside(was, now), _version_beside(now, was))
         for key, was, now in pairs
-        if not was or not now or was.identity != now.identity
+        if not was or not now or (was.identity, was.version) != (now.identity, now.version)
     )
+    return (*moved, *_of_projects(old, new))
+
+
+def _of_projects(old: Lock, new: Lock) -> Iterator[Move]:
+    """A lock holds no version of an editable project, so its path stands in."""
+    before, after = ({n: f"-e {path}" for n, path in lock.projects.items()} for lock in (old, new))
+    for name in sorted(before.keys() | after.keys()):
+        if before.get(name) != after.get(name):
+            yield Move(name, "pip", before.get(name), after.get(name))
 
 
 def _version_beside(package: Package | None, other: Package | None) -> str | None:
