@@ -157,6 +157,75 @@ def test_each_back_ends_way_to_name_the_modules_folder(user):
         assert python(user, code) == f"3.{number} 3.{number}"
 
 
+VERSION = "__version__ = '1.5'"
+PROJECTS = {
+    "lab.vision.nets": {
+        "src/lab/vision/nets/__init__.py": "",
+        "setup.cfg": "[metadata]\nversion = 1.5",
+    },
+    "stray": {"src/__init__.py": "", "src/stray/__init__.py": VERSION, "pyproject.toml": ""},
+    "flat": {"src/convert.py": "", "flat/__init__.py": VERSION, "pyproject.toml": ""},
+    "single": {"src/single.py": VERSION, "pyproject.toml": ""},
+    "by_flit": {
+        "code/x": "",
+        "by_flit.py": VERSION,
+        "pyproject.toml": "project.name = 'ours'\ntool.flit.module.name = 'by_flit'",
+    },
+    "by_hatch": {
+        "by_hatch/about.py": VERSION,
+        "pyproject.toml": "tool.hatch.version.path = 'by_hatch/about.py'",
+    },
+    "by_file": {
+        "by_file.py": "",
+        "VERSION": "1.5\n",
+        "pyproject.toml": "tool.setuptools.dynamic.version.file = 'VERSION'",
+    },
+    "by_attr": {
+        "by_attr.py": "",
+        "v.py": "V = '1.5'",
+        "setup.cfg": "[metadata]\nversion = attr: v.V",
+    },
+    "by_uv": {
+        "src/x.py": "",
+        "by_uv/y.py": "",
+        "pyproject.toml": "project.version = '1.5'\ntool.uv.build-backend.module-root = ''",
+    },
+}
+
+
+def test_modules_and_versions_are_found_where_projects_keep_them(user):
+    for module, files in PROJECTS.items():
+        write({f"all/{module}/{name}": text for name, text in files.items()})
+    user("lock", *(f"./all/{module}" for module in PROJECTS))
+    python(user, f"import {', '.join(PROJECTS)}")
+    rows = user("list", "--json").json["packages"]
+    assert [row["version"] for row in rows if "-e" in row["source"]] == ["1.5"] * len(PROJECTS)
+
+
+@posix_only
+def test_poetrys_commands_and_a_shell_script_run(user):
+    scripts = "a = {callable = 'po:hi'}\nb = {reference = 'po:hi', type = 'console'}\n"
+    scripts += "c = {reference = 'bin/c', type = 'file'}"
+    write({"po/pyproject.toml": f"[tool.poetry.scripts]\n{scripts}"})
+    write({"po/po.py": "def hi(): print('hi')", "po/bin/c": "#!/bin/sh\necho hi"})
+    user("lock", "./po")
+    assert [user.run("--", name).out for name in "abc"] == ["hi\n"] * 3
+
+
+def test_commands_that_cannot_be_installed_are_named(user):
+    setup = "options = dict(entry_points={})\nsetup(scripts=['bin/gone'], **options)"
+    write({"old/setup.py": setup})
+    user("lock", "./old")
+    said = user("install").err
+    assert "its computed entry_points" in said and "the script bin/gone" in said
+
+
+def test_the_tree_starts_with_the_project(user):
+    user("lock", ".", "--group", "lint")
+    drawn = user("tree", "--depth", "1").out
+    assert drawn.startswith("my-study 1.2\n├── frames 1.0\n└── tensorflow 2.15.1\nlinter 1.0\n")
+
+
 @posix_only
 def test_an_old_setup_py_gets_its_scripts_and_a_warning_of_what_needs_a_build(user):
     setup = "setup(name='old', scripts=['bin/go'], ext_modules=[Extension()], entry_points='[console_scripts]\\nhi = old:hi')"  # noqa: E501
@@ -263,7 +332,28 @@ def test_an_unknown_group_or_extra_is_refused(user, words, says):
     assert says in user("lock", *words, code=2).err
 
 
+def test_a_monorepo_has_its_groups_at_the_top(user):
+    write({"pyproject.toml": "[dependency-groups]\ndev = ['linter']", "a/pyproject.toml": NAMED})
+    user("lock", "./a", "--group", "dev")
+    assert "linter" in lockfile.read(LOCK).distributions
+    user("check")
+
+
+def test_a_project_with_no_framework_is_told_how_to_be_read(user):
+    write({"pyproject.toml": NAMED + "project.dependencies = ['linter']"})
+    assert "names no framework such as TensorFlow; read it with -f" in user("lock").err
+
+
 # Subfolders.
+
+
+def test_a_package_of_a_monorepo_uses_the_lock_that_installs_it(user, monkeypatch):
+    write({"libs/a/pyproject.toml": NAMED + "project.dependencies = ['linter']"})
+    user("lock", ".", "./libs/a")
+    monkeypatch.chdir("libs/a")
+    assert "using the project in" in user("check").err
+    said = user("export", "--format", "requirements").err
+    assert "--no-deps -e .`" in said and "--no-deps -e ../..`" in said
 
 
 def test_commands_in_a_subfolder_use_the_project_above(user, folder, monkeypatch):

@@ -63,6 +63,11 @@ def unread_warning(root: Path, read: Collection[InputFile], has_specs: bool) -> 
         return ""
     rest = f" and {len(unread) - MOST_NAMED} more" if len(unread) > MOST_NAMED else ""
     reason = "you gave requirements" if has_specs else "`lock` picks one file by its name"
+    if not has_specs and not read and all(name.lower() in PROJECT_FILES for name in unread):
+        return (
+            f"{unread[0]} is not read, since it names no framework such as "
+            f"{frameworks.default().title}; read it with -f, or install the project with -e ."
+        )
     return (
         f"{', '.join(unread[:MOST_NAMED])}{rest} {'is' if len(unread) == 1 else 'are'} not read, "
         f"since {reason}; name each file to read with -f"

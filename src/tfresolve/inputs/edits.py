@@ -1,9 +1,10 @@
 """Add packages to a lock's options and take them out, by whichever of their names is given."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from tfresolve.errors import InputError
@@ -12,7 +13,7 @@ from tfresolve.inputs.readers import direct
 from tfresolve.inputs.readers.requirements_txt import without_slips
 from tfresolve.knowledge.aliases import canonical
 from tfresolve.lock.model import Lock
-from tfresolve.model.request import Options
+from tfresolve.model.request import Options, Request
 from tfresolve.model.specs import Spec, Strength
 from tfresolve.model.urls import recordable
 from tfresolve.parsers import requirements
@@ -26,11 +27,20 @@ class Entry(NamedTuple):
     package: str
     """The canonical name."""
     marker: str = ""
+    is_direct: bool = False
+    """It gives a path or a URL."""
+    is_project: bool = False
+    """That path is one of the lock's editable projects."""
 
     @property
     def slot(self) -> tuple[str, str]:
         """What it has in common with an entry that it replaces."""
         return self.package, self.marker
+
+    @property
+    def file(self) -> str:
+        """The label of the file that has it."""
+        return re.sub(r":\d+$", "", self.spec.origin)
 
     @property
     def has_versions(self) -> bool:
@@ -42,8 +52,12 @@ class Entry(NamedTuple):
         text = self.spec.text
         return conda_spec(text).text if self.manager == "conda" else recordable(text)
 
+    def in_group(self, name: str) -> "Entry":
+        return self._replace(spec=replace(self.spec, group=name))
+
     def replaces(self, other: "Entry") -> bool:
-        return self.slot == other.slot
+        """A project's name alone stands for that project, so it must not replace the path."""
+        return self.slot == other.slot and (self.is_direct or not other.is_project)
 
 
 IsOld = Callable[[Entry], bool]
@@ -69,33 +83,65 @@ def without(options: Options, packages: Collection[str], lock: Lock) -> Options:
     return _with_entries(options, kept, packages)
 
 
-def lines_to_add(request: Options, new: Options, lock: Lock) -> Iterator[str]:
+def lines_to_add(request: Request, new: Iterable[Entry], lock: Lock) -> Iterator[str]:
     """Say what to change in the request's files for the same effect as `with_added`."""
     written = from_files(request, lock)
-    for entry in entries_of(new, lock):
-        same = [e.spec for e in written if e.slot == entry.slot]
-        peers = [e.spec for e in written if e.manager == entry.manager]
+    first = request.files[0] if request.files else "the project"
+    for entry in new:
+        group = entry.spec.group
+        same = [e.spec for e in written if entry.replaces(e) and group in ("", e.spec.group)]
+        peers = [e for e in written if (e.manager, e.spec.group) == (entry.manager, group)]
+        peers = [e for e in peers if e.file == first] or peers
         text = recordable(entry.spec.text)
         if same and same[0].text == text:
             yield f"{same[0].origin}: it has {text} already"
         elif same:
             yield f"{same[0].origin}: change {same[0].text} to {text}"
         elif peers:
-            yield f"{peers[-1].origin}: after {peers[-1].text}, add {text}"
+            yield f"{peers[-1].spec.origin}: after {peers[-1].spec.text}, add {text}"
+        elif group:
+            yield f"{first}: add {text} to {group}"
         elif entry.manager == "conda":
-            yield f"{request.files[0]} has no conda packages: add --conda {text} to the command"
+            yield f"{first} has no conda packages: add --conda {text} to the command"
         else:
-            yield f"{request.files[0]}: add {text} among pip's packages"
+            yield f"{first}: add {text} among pip's packages"
 
 
-def lines_to_remove(request: Options, packages: Collection[str], lock: Lock) -> list[str]:
+def lines_to_remove(request: Request, packages: Collection[str], lock: Lock) -> list[str]:
     gone = (entry.spec for entry in from_files(request, lock) if entry.package in packages)
     return [f"{spec.origin}: remove {spec.text}" for spec in gone]
 
 
-def from_files(request: Options, lock: Lock) -> list[Entry]:
+def lost_limits(written: Iterable[Entry], new: Iterable[Entry]) -> Iterator[str]:
+    """Say which versions the files ask for that a bare name is about to replace."""
+    for entry, old in product(new, written):
+        is_replaced = entry.replaces(old) and entry.spec.group in ("", old.spec.group)
+        if is_replaced and old.has_versions and not entry.has_versions and not entry.is_direct:
+            yield f"{old.spec.origin}: {entry.as_written} (any version) replaces {old.as_written}"
+
+
+def with_python_from_conda(entry: Entry) -> Entry:
+    """pip can't install Python, so a file that other tools read mustn't ask pip for it."""
+    if (entry.package, entry.manager) != ("python", "pip"):
+        return entry
+    # For conda, `==3.12` would mean 3.12.0.
+    text = re.sub(r"(?<![<>!~=])==?\s*(\d+(\.\d+)?)(\.\*)?$", r"=\1", entry.spec.text, count=1)
+    return entry._replace(spec=Spec(text), manager="conda")
+
+
+def as_options(entries: Iterable[Entry]) -> Options:
+    return _with_entries(Options(), list(entries), ())
+
+
+def from_files(request: Request, lock: Lock) -> list[Entry]:
     """Return the entries that the input files have, as against those that were typed."""
-    return [e for e in entries_of(request, lock) if e.spec.strength is Strength.ADAPTABLE]
+    projects = (
+        Entry(spec, "pip", canonical(spec.name), is_direct=True, is_project=True)
+        for spec in request.editable
+    )
+    return [
+        e for e in (*projects, *entries_of(request, lock)) if e.spec.strength is Strength.ADAPTABLE
+    ]
 
 
 def _with_entries(options: Options, entries: list[Entry], freed: Collection[str]) -> Options:
@@ -109,7 +155,9 @@ def _with_entries(options: Options, entries: list[Entry], freed: Collection[str]
 def entries_of(options: Options, lock: Lock) -> Iterator[Entry]:
     for spec in options.pip:
         if direct.is_direct(spec.text) or spec.text.startswith("-"):
-            yield Entry(spec, "pip", canonical(direct.name_in(spec.text, lock.pip, lock.projects)))
+            name = direct.name_in(spec.text, lock.pip, lock.projects)
+            is_project = name in lock.projects
+            yield Entry(spec, "pip", canonical(name), is_direct=True, is_project=is_project)
         else:
             parsed = pip_spec(without_slips(spec.text))
             yield Entry(spec, "pip", canonical(parsed.name), str(parsed.requirement.marker or ""))
@@ -122,10 +170,12 @@ def pip_entry(text: str, lock: Lock) -> Entry:
 
 
 def entry_on_line(text: str, lock: Lock, manager: str = "pip") -> Entry | None:
-    """Return the entry on a line of a file. An option has none, nor a line with a variable."""
+    """Return the entry on a line of a file. A variable has none, nor an option but `-e`."""
     with suppress(InputError, ValueError):
         if manager == "conda":
             return next(entries_of(Options(conda=(Spec(text),)), lock))
-        if requirement := requirements.split(text)[0]:
+        requirement, options = requirements.split(text)
+        places = (option.value for option in options if option.name == "--editable")
+        if requirement := requirement or next(places, ""):
             return pip_entry(requirement, lock)
     return None

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import stat
 import tarfile
 import tomllib
 import zipfile
@@ -84,7 +85,10 @@ def editable_wheel_of(
 def _write_wheel(path: Path, contents: Sequence[tuple[str, bytes]]) -> None:
     with zipfile.ZipFile(path, "w") as wheel:
         for name, content in contents:
-            wheel.writestr(zipfile.ZipInfo(name), content)  # With a fixed date.
+            member = zipfile.ZipInfo(name)  # With a fixed date.
+            if ".data/scripts/" in name:
+                member.external_attr = (stat.S_IFREG | 0o755) << 16
+            wheel.writestr(member, content)
 
 
 def _kept(wheel: Path, folder: Path) -> Path:

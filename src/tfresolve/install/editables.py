@@ -4,8 +4,9 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -24,7 +25,6 @@ PYTHON_PATH = "tfresolve-python-path"
 
 _UNKNOWN_VERSION = "0"
 _VERSION_FILES = ("__init__.py", "_version.py", "version.py", "__about__.py", "__version__.py")
-_VERSION = re.compile(r"^__version__\b[^=\n]*= *['\"]([^'\"]+)['\"]", re.MULTILINE)
 _WHEEL = "Wheel-Version: 1.0\nGenerator: tfresolve\nRoot-Is-Purelib: true\nTag: py2.py3-none-any\n"
 
 
@@ -32,21 +32,32 @@ def describe(name: str, folder: Path, environment: Environment) -> EditablePacka
     """Return the project in a folder as a package for this environment."""
     declared, layouts = zip(*_read(folder), strict=True)
     named = [folder / path for found in layouts for path in found.folders]
-    sources = list(dict.fromkeys(named or [_usual_source(folder)]))
-    module = name.replace("-", "_")
-    version = _version(declared, [source / module for source in sources])
+    listed = (module.replace(".", "/") for found in layouts for module in found.modules)
+    modules = [name.replace("-", "_"), *listed]
+    sources = list(dict.fromkeys(named or _usual_sources(folder, modules)))
+    version = _first_version(
+        chain(
+            (found.version for found in declared),
+            *(_versions_named_by(found, folder, sources) for found in layouts),
+            *(_versions_in(source / module) for source in sources for module in modules),
+        )
+    )
     origin = {"url": folder.as_uri(), "dir_info": {"editable": True}}
     contents = {
         "dist-info/METADATA": "".join(_metadata(name, version, declared)).encode(),
         "dist-info/entry_points.txt": "".join(_entry_points(layouts)).encode(),
         "dist-info/direct_url.json": json.dumps(origin).encode(),
     }
-    for script in (folder / path for found in layouts for path in found.scripts):
-        content = re.sub(rb"\A#!.*python.*", b"#!python", read_bytes(script, LARGEST))
-        contents[f"data/scripts/{script.name}"] = content
-    lacks = tuple(part for found in layouts for part in found.needs_backend)
+    lacks = [part for found in layouts for part in found.needs_backend]
+    for path in (path for found in layouts for path in found.scripts):
+        if (script := folder / path).is_file():
+            content = re.sub(rb"\A#!.*python.*", b"#!python", read_bytes(script, LARGEST))
+            contents[f"data/scripts/{script.name}"] = content
+        else:
+            lacks.append(f"the script {path}, which isn't there")
     package = _package(name, version, sources, contents, environment)
-    return replace(package, folder=folder, lacks=lacks)
+    requires = next((tuple(found.requires) for found in declared if found.requires), ())
+    return replace(package, folder=folder, lacks=tuple(lacks), requires=requires)
 
 
 def of_folders(folders: Sequence[Path], environment: Environment) -> EditablePackage:
@@ -112,22 +123,43 @@ def _read(folder: Path) -> Iterator[tuple[Declarations, Layout]]:
             ) from None
 
 
-def _usual_source(folder: Path) -> Path:
-    """Return `src` if it holds the modules and is no package itself, as every back end has it."""
+def _usual_sources(folder: Path, modules: Sequence[str]) -> list[Path]:
+    """Return the folder that holds the project's module. Else `src`, if that is no package."""
     source = folder / "src"
-    has_modules = any(source.glob("*.py")) or any(source.glob("*/*.py"))
-    return source if has_modules and not (source / "__init__.py").exists() else folder
+    is_package = (source / "__init__.py").exists()
+    if any(_is_module(source / module) for module in modules):
+        # Some back ends then install `src.module`, and others `module`.
+        return [source, folder] if is_package else [source]
+    if is_package or any(_is_module(folder / module) for module in modules):
+        return [folder]
+    return [source if any(source.rglob("*.py")) else folder]
 
 
-def _version(declared: Sequence[Declarations], packages: Sequence[Path]) -> str:
-    """Return the version that a file states, or else the package's `__version__`."""
+def _is_module(path: Path) -> bool:
+    return (path / "__init__.py").is_file() or Path(f"{path}.py").is_file()
 
-    def stated() -> Iterator[str]:
-        yield from (found.version for found in declared)
-        for file in (package / name for package in packages for name in _VERSION_FILES):
-            yield from _VERSION.findall(read_text(file)) if file.is_file() else ()
 
-    for text in stated():
+def _versions_named_by(found: Layout, folder: Path, sources: Sequence[Path]) -> Iterator[str]:
+    """Yield the versions in the files, or in the variable, that the back end's settings name."""
+    for file in (folder / path for path in found.version_files if (folder / path).is_file()):
+        text = read_text(file)
+        yield from (text.strip(), *_assigned("__version__|VERSION", text))
+    module, _, variable = found.version_attribute.rpartition(".")
+    for source in sources if module else ():
+        yield from _versions_in(source / module.replace(".", "/"), re.escape(variable))
+
+
+def _versions_in(module: Path, variable: str = "__version__") -> Iterator[str]:
+    for file in (Path(f"{module}.py"), *(module / name for name in _VERSION_FILES)):
+        yield from _assigned(variable, read_text(file)) if file.is_file() else ()
+
+
+def _assigned(variable: str, code: str) -> list[str]:
+    return re.findall(rf"^(?:{variable})\b[^\n'\"]*= *['\"]([^'\"]+)['\"]", code, re.MULTILINE)
+
+
+def _first_version(texts: Iterable[str]) -> str:
+    for text in texts:
         try:
             return str(Version(text))
         except InvalidVersion:

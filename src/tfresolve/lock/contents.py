@@ -66,18 +66,25 @@ def graph_of(lock: Lock) -> Graph:
 
 
 def roots_of(lock: Lock, graph: Graph) -> list[Package]:
-    """Return the packages that the request names, and then enough others to reach all the rest."""
+    """Return the projects, what else the request names, and enough others to reach the rest."""
     suppliers = suppliers_of(lock)
     conda_names = {spec.name for spec in lock.asked.conda}
     pip_names = {lock.stack.distribution, *(spec.name for spec in lock.asked.pip)}
     pip_names |= {names.requested_pypi_name(name) or name for name in conda_names}
     asked = {suppliers.get(name) for name in pip_names}
     asked |= {package for package in lock.conda if package.name in conda_names}
+    asked -= {one.package for project in lock.editable for one in graph[project]}
     needed = {one.package for dependencies in graph.values() for one in dependencies}
     roots: list[Package] = []
     reached: set[Package] = set()
+    asked |= set(lock.editable)
+
+    def rank(package: Package) -> tuple[bool, ...]:
+        is_other = package not in asked
+        return package not in lock.editable, is_other, is_other and package in needed
+
     # Last come the packages that are needed, for a cycle that nothing else leads to.
-    for package in sorted(graph, key=lambda p: (p not in asked, p not in asked and p in needed)):
+    for package in sorted(graph, key=rank):
         if package in asked or package not in reached:
             roots.append(package)
             pending = [package]

@@ -3,6 +3,7 @@
 An editable install needs this much. Each build back end has its own key for the modules' folder.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -13,6 +14,14 @@ from tfresolve.parsers.lines import lines_of
 
 _EXTENSIONS = "its compiled extensions"
 _COMPILING_BACKENDS = ("maturin", "mesonpy", "scikit_build_core")
+_UNPACKING = re.compile(r"[(,]\s*\*\*\w")
+_MODULE_KEYS = (
+    "setuptools py-modules",
+    "flit module name",
+    "flit metadata module",
+    "uv build-backend module-name",
+)
+_VERSION_KEYS = ("setuptools dynamic version file", "hatch version path", "pdm version path")
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,12 @@ class Layout:
     """The files that are installed as commands."""
     needs_backend: Sequence[str] = ()
     """The parts that only its build code can make, each as the words for a warning."""
+    modules: Sequence[str] = ()
+    """The packages and modules that it names, which may differ from the project's name."""
+    version_files: Sequence[str] = ()
+    """The files that hold or assign its version, from the project's folder."""
+    version_attribute: str = ""
+    """The variable that holds its version, as `package.NAME`."""
 
 
 def from_pyproject(document: Mapping[str, Any]) -> Layout:
@@ -43,12 +58,13 @@ def from_pyproject(document: Mapping[str, Any]) -> Layout:
     folders += (str(PurePosixPath(p).parent) for table in hatch for p in at(f"{table} packages"))
     folders += (source for table in hatch for source in at(f"{table} sources"))
     folders += (package.get("from", ".") for package in at("tool poetry packages"))
-    for key in ("pdm build package-dir", "uv build-backend module-root", "maturin python-source"):
-        folders += lines_of(at(f"tool {key}"))
+    keys = ("pdm build package-dir", "uv build-backend module-root", "maturin python-source")
+    folders += (path for key in keys if isinstance(path := at(f"tool {key}"), str))
+    commands, script_files = _poetry_scripts(at("tool poetry scripts"))
     tables = {
         **at("tool poetry plugins"),
         **at("project entry-points"),
-        "console_scripts": {**at("tool poetry scripts"), **at("project scripts")},
+        "console_scripts": {**commands, **at("tool flit scripts"), **at("project scripts")},
         "gui_scripts": at("project gui-scripts"),
     }
     entry_points = {
@@ -57,8 +73,32 @@ def from_pyproject(document: Mapping[str, Any]) -> Layout:
     }
     backend = str(at("build-system build-backend"))
     compiles = at("tool setuptools ext-modules") or backend.startswith(_COMPILING_BACKENDS)
-    scripts = lines_of(at("tool setuptools script-files"))
-    return Layout(folders, entry_points, scripts, [*renamed, *[_EXTENSIONS] * bool(compiles)])
+    return Layout(
+        folders,
+        entry_points,
+        [*lines_of(at("tool setuptools script-files")), *script_files],
+        [*renamed, *[_EXTENSIONS] * bool(compiles)],
+        [
+            *(lines_of(packages) if isinstance(packages, list) else ()),
+            *(PurePosixPath(path).name for table in hatch for path in at(f"{table} packages")),
+            *(name for key in _MODULE_KEYS for name in lines_of(at(f"tool {key}"))),
+        ],
+        [path for key in _VERSION_KEYS for path in lines_of(at(f"tool {key}"))],
+        at("tool setuptools dynamic version attr") or "",
+    )
+
+
+def _poetry_scripts(table: Mapping[str, Any]) -> tuple[dict[str, str], list[str]]:
+    """Return the function of each command, and the files that are commands themselves."""
+    commands, files = {}, []
+    for name, script in table.items():
+        if isinstance(script, str):
+            commands[name] = script
+        elif script.get("type") == "file":
+            files += lines_of(script.get("reference"))
+        else:
+            commands[name] = script.get("reference") or script.get("callable")
+    return commands, files
 
 
 def from_setup_cfg(text: str) -> Layout:
@@ -71,16 +111,26 @@ def from_setup_cfg(text: str) -> Layout:
     folders, renamed = _package_folders({name.strip(): path.strip() for name, _, path in pairs})
     section = "options.entry_points"
     groups = parser[section] if parser.has_section(section) else ()
+    kind, _, place = parser.get("metadata", "version", fallback="").partition(":")
     return Layout(
         [*folders, *lines("options.packages.find", "where")],
         {group: lines(section, group) for group in groups},
         lines("options", "scripts"),
         renamed,
+        lines("options", "packages") + lines("options", "py_modules"),
+        [place.strip()] if kind == "file" else (),
+        place.strip() if kind == "attr" else "",
     )
 
 
 def from_setup_py(source: str) -> Layout:
-    found = setup_py.arguments(source, "package_dir", "entry_points", "scripts", "ext_modules")
+    keys = ("package_dir", "entry_points", "scripts", "ext_modules")
+    # With `setup(**options)`, the file sets a key that is no argument of the call.
+    passed = (key for key in keys if re.search(rf"^[^#\n]*\b{key}['\"]?\]? *[=:]", source, re.M))
+    found: dict[str, Any] = dict.fromkeys(
+        passed if _UNPACKING.search(source) else (), setup_py.COMPUTED
+    )
+    found |= setup_py.arguments(source, *keys)
     lacking = [_EXTENSIONS] if found.pop("ext_modules", None) else []
     lacking += (f"its computed {key}" for key, value in found.items() if value is setup_py.COMPUTED)
     literal = {key: value for key, value in found.items() if value is not setup_py.COMPUTED}
@@ -88,7 +138,10 @@ def from_setup_py(source: str) -> Layout:
     groups = literal.get("entry_points") or {}
     groups = dict(_sections(groups)) if isinstance(groups, str) else groups
     entry_points = {group: lines_of(lines) for group, lines in groups.items()}
-    return Layout(folders, entry_points, lines_of(literal.get("scripts")), [*lacking, *renamed])
+    listed = setup_py.arguments(source, "packages", "py_modules").values()
+    modules = [name for names in listed if isinstance(names, list) for name in lines_of(names)]
+    scripts = lines_of(literal.get("scripts"))
+    return Layout(folders, entry_points, scripts, [*lacking, *renamed], modules)
 
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:

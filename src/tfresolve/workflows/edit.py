@@ -1,8 +1,9 @@
 """Change the request that a lock records, or upgrade its packages."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,14 +14,15 @@ from tfresolve.errors import InputError, NoSolution
 from tfresolve.host import detect
 from tfresolve.inputs import edits
 from tfresolve.inputs.config import LockConfig
+from tfresolve.inputs.edits import Entry
 from tfresolve.inputs.files import InputFile
 from tfresolve.inputs.options import from_keywords
 from tfresolve.inputs.readers import formats
 from tfresolve.knowledge.aliases import canonical
-from tfresolve.lock import folder, groups, why
+from tfresolve.lock import folder, why
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
-from tfresolve.model.request import Options
+from tfresolve.model.request import Options, Request
 from tfresolve.progress import SILENT
 from tfresolve.resolve.requirements import wants_gpu
 from tfresolve.workflows import hints
@@ -32,6 +34,10 @@ from tfresolve.workflows.session import Session
 
 if TYPE_CHECKING:
     from tfresolve.inputs.editors import Files
+
+
+_PYPROJECT = "pyproject.toml"
+_GROUP_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 
 
 class _Edit(NamedTuple):
@@ -61,16 +67,20 @@ def add(
         raise InputError(
             "--group puts pip packages into pyproject.toml", hint="add --edit, and give no --conda"
         )
+    if group and not _GROUP_NAME.fullmatch(group):
+        raise InputError(
+            f"{group!r} can't be the name of a group", hint="use letters, digits and hyphens"
+        )
     for recorded in every:
         new = from_keywords({"conda": conda}, typed_specs(specs, session.project, recorded.root))
-        if recorded.request_file or (edit and _has_files(recorded)):
+        if recorded.request_file or (edit and _has_files(recorded, group)):
             changes.append(_add_to_files(session, recorded, new, edit, canonicalize_name(group)))
         elif group:
-            raise InputError(f"{recorded.lock.label} has no project", hint="lock it with -e .")
+            raise _no_place_for_groups(recorded.lock)
         else:
             changes.append(_add_to_options(session, recorded, new))
     try:
-        return _resolve_and_write(session, changes)
+        return _resolve_and_write(session, changes, edit)
     except NoSolution as error:
         if error.hint_names_option:
             first, given = every[0], changes[0].plan.gathered.input
@@ -96,13 +106,15 @@ def remove(
         shorter = edits.without(options, packages, recorded.lock)
         now = recorded.plan(_quietly(session), options, files.edited if files else ())
         if lines := edits.lines_to_remove(now.gathered.request, packages, recorded.lock):
-            raise _edit_the_file(recorded, lines, edit)
+            raise _edit_the_file(
+                recorded, lines, not edit and _can_remove(session, recorded, packages)
+            )
         if found := packages.keys() & asked:
             unknown = {package: name for package, name in unknown.items() if package not in found}
             changes.append(_edit_for_same_device(session, recorded, shorter, files))
     for name in unknown.values():
         raise _not_asked_for(name, every[0].lock)
-    return _resolve_and_write(session, changes)
+    return _resolve_and_write(session, changes, edit)
 
 
 def update(session: Session, names: Sequence[str], lock: Reference | None) -> list[Locked]:
@@ -137,11 +149,13 @@ def _requests_to_edit(session: Session, reference: Reference | None) -> list[Rec
 
 
 def _add_to_options(session: Session, recorded: Recorded, new: Options) -> _Edit:
-    options = recorded.lock.options
+    lock, options = recorded.lock, recorded.lock.options
     if options.files:
         now = recorded.plan(session, options).gathered.request
-        raise _edit_the_file(recorded, edits.lines_to_add(now, new, recorded.lock), False)
-    return _edit_for_same_device(session, recorded, edits.with_added(options, new, recorded.lock))
+        raise _cannot_add(session, recorded, now, list(edits.entries_of(new, lock)), False)
+    if "." in lock.projects.values() and new.pip and (recorded.root / _PYPROJECT).is_file():
+        session.progress.note(f"only the lock's request changes; --edit adds to {_PYPROJECT}")
+    return _edit_for_same_device(session, recorded, edits.with_added(options, new, lock))
 
 
 def _add_to_files(
@@ -149,38 +163,66 @@ def _add_to_files(
 ) -> _Edit:
     lock, options = recorded.lock, recorded.lock.options
     typed = formats.read(LockConfig(recorded.root, new, new), environ=os.environ)
-    files, packages = _files_of(session, recorded, edit), edits.packages_in(new, lock)
-    entries = (e._replace(spec=replace(e.spec, group=group)) for e in edits.entries_of(new, lock))
-    if not all(map(files.add, entries)):
-        raise _edit_the_file(recorded, edits.lines_to_add(files.request, new, lock), edit)
+    files, packages = _files_of(session, recorded, edit, group), edits.packages_in(new, lock)
+    entries = [entry.in_group(group) for entry in edits.entries_of(new, lock)]
+    entries = entries if recorded.request_file else list(map(edits.with_python_from_conda, entries))
+    unfiled = [entry for entry in entries if not _belongs_in_a_file(entry, lock, files)]
+    filed = [entry for entry in entries if entry not in unfiled]
+    if not all(map(files.add, filed)):
+        raise _cannot_add(session, recorded, files.request, filed, edit)
+    for warning in edits.lost_limits(files.written, filed) if edit else ():
+        session.progress.warn(warning)
     overrides = edits.with_added(options, new, lock).overrides
     options = replace(edits.without(options, packages, lock), overrides=overrides)
-    if group not in ("", *groups.names_in(lock)):
-        options = replace(options, groups=tuple(sorted({*lock.request.groups, group})))
+    if unfiled:
+        options = edits.with_added(options, edits.as_options(unfiled), lock)
+    if group not in ("", *files.request.groups, *files.request.extras):
+        options = _taking_in(group, options, files)
     plan, texts = _edit_for_same_device(session, recorded, options, files)
     # The file never gets the credentials of a URL, but this resolution needs them.
     logins = (*plan.gathered.logins, *typed.credential_urls)
     return _Edit(replace(plan, gathered=replace(plan.gathered, logins=logins)), texts)
 
 
-def _has_files(recorded: Recorded) -> bool:
-    given = recorded.lock.input
-    return bool(given and (given.flags.files or recorded.lock.request.editable))
+def _belongs_in_a_file(entry: Entry, lock: Lock, files: "Files") -> bool:
+    """A typed request reads only pip's packages from files: those of its projects and groups."""
+    if lock.options.files:
+        return True
+    is_read = lock.request.editable or entry.spec.group or entry.package in files.packages
+    return entry.manager == "pip" and bool(is_read)
 
 
-def _files_of(session: Session, recorded: Recorded, edit: bool) -> "Files":
+def _taking_in(name: str, options: Options, files: "Files") -> Options:
+    """Record a group or an extra where the request has its others."""
+    key = "extras" if files.is_extra(name) else "groups"
+    if not getattr(options, key) and files.take_in(key, name):
+        return options
+    names = tuple(sorted({*getattr(options, key), name}))
+    return replace(options, extras=names) if key == "extras" else replace(options, groups=names)
+
+
+def _has_files(recorded: Recorded, group: str = "") -> bool:
+    given, request = recorded.lock.input, recorded.lock.request
+    has_parts = group or request.groups or request.extras
+    return bool(given and (given.flags.files or request.editable or has_parts))
+
+
+def _files_of(session: Session, recorded: Recorded, edit: bool, group: str = "") -> "Files":
     """Read a request first, so that a fault in it is reported with its line before any edit."""
-    from tfresolve.inputs.editors import Files  # tomlkit and PyYAML are slow to import.
+    from tfresolve.inputs.editors import Files, scope  # tomlkit and PyYAML are slow to import.
 
     lock, options = recorded.lock, recorded.lock.options
     now = recorded.plan(_quietly(session), options).gathered
     first = [InputFile(recorded.root, Path(name)) for name in options.files[:1]]
-    table = recorded.request_file or next(
-        (f for f in first if f.path.name == "pyproject.toml"), None
-    )
+    table = recorded.request_file or next((f for f in first if f.path.name == _PYPROJECT), None)
     if table and not table.is_request_file and (options.pip or not edit):
         table = None  # Typed specs turn `[tool.tfresolve]` off.
-    return Files(lock, now.request, table, now.files_read if edit else ())
+    read = scope.own_files(now.files_read) if edit else []
+    if group:
+        read = scope.with_file_for_groups(read, now.request, recorded.root)
+        if not any(file.path.name == _PYPROJECT for file in read):
+            raise _no_place_for_groups(lock)
+    return Files(lock, now.request, table, read)
 
 
 def _edit_for_same_device(
@@ -194,9 +236,14 @@ def _edit_for_same_device(
     return _Edit(plan, files.texts if files else {})
 
 
-def _resolve_and_write(session: Session, changes: Sequence[_Edit]) -> list[Locked]:
+def _resolve_and_write(session: Session, changes: Sequence[_Edit], edit: bool) -> list[Locked]:
     texts = {path: text for change in changes for path, text in change.texts.items()}
-    return resolve_and_write(session, [change.plan for change in changes], also=texts)
+    changed = [path for path, text in texts.items() if path.read_bytes() != text.encode()]
+    results = resolve_and_write(session, [change.plan for change in changes], also=texts)
+    if edit and changed:
+        names = " and ".join(hints.shortest(path, session.project.resolve()) for path in changed)
+        session.progress.note(f"{'would edit' if session.dry_run else 'edited'} {names}")
+    return results
 
 
 def _quietly(session: Session) -> Session:
@@ -213,12 +260,42 @@ def _checked_name(text: str) -> str:
     return text
 
 
-def _edit_the_file(recorded: Recorded, lines: Iterable[str], has_tried: bool) -> InputError:
+def _cannot_add(
+    session: Session, recorded: Recorded, request: Request, new: Sequence[Entry], has_tried: bool
+) -> InputError:
+    would_work = False
+    if not has_tried and _has_files(recorded):
+        with suppress(InputError):
+            would_work = all(map(_files_of(session, recorded, True).add, new))
+    return _edit_the_file(recorded, edits.lines_to_add(request, new, recorded.lock), would_work)
+
+
+def _can_remove(session: Session, recorded: Recorded, packages: Collection[str]) -> bool:
+    """Whether `--edit` would take these packages out of all the files."""
+    if not _has_files(recorded):
+        return False
+    try:
+        files = _files_of(session, recorded, True)
+        files.remove(packages)
+        now = recorded.plan(_quietly(session), recorded.lock.options, files.edited)
+    except InputError:
+        return False
+    return not edits.lines_to_remove(now.gathered.request, packages, recorded.lock)
+
+
+def _no_place_for_groups(lock: Lock) -> InputError:
+    return InputError(
+        f"--group puts packages into {_PYPROJECT}, and {lock.label} has none that can be edited",
+        hint=f"make an empty {_PYPROJECT} in the project's folder, or leave --group out",
+    )
+
+
+def _edit_the_file(recorded: Recorded, lines: Iterable[str], can_edit: bool) -> InputError:
     lock, by_hand = recorded.lock, f"edit that, and then run {hints.lock_command(recorded)}"
     return InputError(
-        f"the request of {lock.label} is in {' and '.join(lock.request.files) or 'a file'}",
+        f"the request of {lock.label} is in {' and '.join(lock.request.files) or 'project files'}",
         details=lines,
-        hint=by_hand if has_tried else f"{by_hand}; or give --edit to have it done",
+        hint=f"{by_hand}; or give --edit to have it done" if can_edit else by_hand,
     )
 
 

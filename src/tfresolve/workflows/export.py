@@ -1,6 +1,7 @@
 """Write a lock as text for another tool."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import get_args
 
 from packaging.pylock import PylockValidationError
@@ -17,6 +18,7 @@ from tfresolve.lock.exports import (
     requirements,
 )
 from tfresolve.lock.model import Lock, UrlOf
+from tfresolve.workflows import hints
 from tfresolve.workflows.environments import sources_of
 from tfresolve.workflows.installable import without_groups
 from tfresolve.workflows.on_disk import LockOnDisk
@@ -39,9 +41,9 @@ def export(session: Session, found: LockOnDisk, format: Format, no_groups: Seque
             "install with tfresolve, or use --format dockerfile"
         )
     for name, path in lock.projects.items():
-        command = shell_line(
-            ["pip", "install", "--no-deps", "-e", path if path == "." else f"./{path}"]
-        )
+        way = hints.shortest(found.root / path, session.project.resolve())
+        place = way if way.startswith(".") or Path(way).is_absolute() else f"./{way}"
+        command = shell_line(["pip", "install", "--no-deps", "-e", place])
         session.progress.warn(f"an export leaves out {name} itself; add it with `{command}`")
     if paths := lock.request.python_path:
         session.progress.warn(

@@ -42,8 +42,8 @@ def lock_command(found: LockOnDisk) -> str:
         options = replace(options, name=home.name)
     words = ["tfresolve", "lock", *_arguments(options)]
     if home.parent != root / DEFAULT_ROOT:
-        words += ["--output", _shortest(home.parent, root)]
-    where = "" if root == found.project.resolve() else f" in {_shortest(root, found.project)}"
+        words += ["--output", shortest(home.parent, root)]
+    where = "" if root == found.project.resolve() else f" in {shortest(root, found.project)}"
     return f"`{shell_line(words)}`{where}"
 
 
@@ -54,7 +54,8 @@ def dropped_options(earlier: Options, later: Options) -> str:
     return shell_line(list(_flags(gone)))
 
 
-def _shortest(path: Path, start: Path) -> str:
+def shortest(path: Path, start: Path) -> str:
+    """Return the way from `start` to a path, or the path itself if that is shorter."""
     try:
         return min(relative(path, start), os.fspath(path), key=len)
     except InputError:  # It is on another drive.

@@ -1,13 +1,14 @@
 """Add packages to the files of a request and take them out, keeping comments and order."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 from tfresolve.inputs import edits
+from tfresolve.inputs.config import has_table
 from tfresolve.inputs.editors import environment_yml, pyproject, request_table, requirements_txt
+from tfresolve.inputs.editors.scope import PYPROJECT
 from tfresolve.inputs.edits import Entry, IsOld
 from tfresolve.inputs.files import InputFile, text_to_save
 from tfresolve.inputs.readers import formats
@@ -32,9 +33,9 @@ class Files:
         self, lock: Lock, request: Request, table: InputFile | None, others: Sequence[InputFile]
     ) -> None:
         """`table` has the request's own table, and `others` are in the order of their reading."""
-        self.request, self._lock, self._table = request, lock, table
-        self._written = edits.from_files(request, lock)
-        self._edited: dict[str, InputFile] = {}
+        self.request, self._lock, self._table = request, replace(lock, request=request), table
+        self.written = edits.from_files(request, lock)
+        self._edited: dict[Path, InputFile] = {}
         own: list[tuple[InputFile, Editor]] = [(table, request_table)] if table else []
         found = [(file, editor) for file in others if (editor := _editor_for(file))]
         # A pyproject.toml's own dependencies are a better place than its table for tfresolve.
@@ -52,37 +53,24 @@ class Files:
     def packages(self) -> set[str]:
         """The canonical name of each package that the files ask for, or that the table limits."""
         in_table = request_table.packages_in(self._table, self._lock) if self._table else ()
-        return {*in_table, *(entry.package for entry in self._written)}
+        return {*in_table, *(entry.package for entry in self.written)}
 
     def add(self, new: Entry) -> bool:
         """Put an entry where its package is, or else in the first file that can hold it.
 
         Return False if none can, or if its package is in a file that may not be changed.
         """
-        same = [old for old in self._written if new.replaces(old)]
-        if not new.spec.group and same and all(old.spec.group for old in same):
-            new = new._replace(spec=replace(new.spec, group=same[0].spec.group))
-        labels = _labels(old for old in same if old.spec.group == new.spec.group)
-        if labels - {file.label for file, _ in self._places}:
-            return False
-        holders = [
-            (file, editor)
-            for file, editor in self._places
-            if file.label in labels and self._changes(file, editor, new.replaces)
-        ]
-        for file, editor in (*holders, *self._places):
-            if edited := editor.with_entry(self._now(file), new, self._lock):
-                self._keep(edited)
-                for other, its in (pair for pair in holders if pair != (file, editor)):
-                    self._keep(its.without(self._now(other), new.replaces, self._lock))
-                return True
-        return False
+        same = [old for old in self.written if new.replaces(old)]
+        groups = dict.fromkeys(old.spec.group for old in same)
+        if new.spec.group or new.manager == "conda" or not groups or "" in groups:
+            return self._put(new, same)
+        return all(self._put(new.in_group(group), same) for group in groups)
 
     def remove(self, packages: Collection[str]) -> None:
         def is_old(entry: Entry) -> bool:
             return entry.package in packages
 
-        labels = _labels(filter(is_old, self._written))
+        labels = {entry.file for entry in self.written if is_old(entry)}
         for file, editor in self._places:
             if (editor is request_table or file.label in labels) and self._changes(
                 file, editor, is_old
@@ -96,25 +84,60 @@ class Files:
             self._keep(request_table.with_gpu(self._now(table), self._lock))
         return bool(table and table.is_request_file)
 
+    def is_extra(self, name: str) -> bool:
+        """Whether a name that was given as a group's is that of one of the project's extras."""
+        return any(pyproject.is_extra(name, f, self._lock) for f, _ in self._places_for(name))
+
+    def take_in(self, key: str, name: str) -> bool:
+        """Add a name to the `groups` or `extras` of the request's table. False if it has none."""
+        table = self._table if self._table and has_table(self._table) else None
+        if table:
+            self._keep(request_table.with_name(self._now(table), key, name, self._lock))
+        return table is not None
+
+    def _put(self, new: Entry, same: Sequence[Entry]) -> bool:
+        labels = {old.file for old in same if old.spec.group == new.spec.group}
+        if labels - {file.label for file, _ in self._places}:
+            return False
+        holders = [
+            (file, editor)
+            for file, editor in self._places
+            if file.label in labels and self._changes(file, editor, new.replaces)
+        ]
+        for file, editor in (*holders, *self._places_for(new.spec.group)):
+            # A requirements file that holds a group's entry is that group's own file.
+            entry = new if editor is pyproject else new.in_group("")
+            if edited := editor.with_entry(self._now(file), entry, self._lock):
+                self._keep(edited)
+                for other, its in holders:
+                    # A package still needs what it declares, whoever else asks for that.
+                    if (other, its) != (file, editor) and its is not pyproject:
+                        self._keep(its.without(self._now(other), new.replaces, self._lock))
+                return True
+        return False
+
+    def _places_for(self, group: str) -> Sequence[tuple[InputFile, Editor]]:
+        """Groups are in one `pyproject.toml`: this folder's, or else the first that was read."""
+        if not group:
+            return self._places
+        projects = [(file, editor) for file, editor in self._places if editor is pyproject]
+        return sorted(projects, key=lambda place: place[0].path != Path(PYPROJECT))[:1]
+
     def _now(self, file: InputFile) -> InputFile:
-        return self._edited.get(file.label, file)
+        return self._edited.get(file.location.resolve(), file)
 
     def _changes(self, file: InputFile, editor: Editor, is_old: IsOld) -> bool:
         now = self._now(file)
         return editor.without(now, is_old, self._lock).text.rstrip() != now.text.rstrip()
 
     def _keep(self, edited: InputFile) -> None:
-        self._edited[edited.label] = edited
-
-
-def _labels(entries: Iterable[Entry]) -> set[str]:
-    return {re.sub(r":\d+$", "", entry.spec.origin) for entry in entries}
+        self._edited[edited.location.resolve()] = edited
 
 
 def _editor_for(file: InputFile) -> Editor | None:
     if file.url or file.is_request_file:
         return None
-    if file.path.name == "pyproject.toml":
+    if file.path.name == PYPROJECT:
         return pyproject
     editors: dict[object, Editor] = {
         formats.read_environment: environment_yml,

@@ -1,7 +1,7 @@
 """Edit conda's environment files. Only the lines of the entries change, so comments stay."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,13 +23,12 @@ class _Item(NamedTuple):
 
 def with_entry(file: InputFile, new: Entry, lock: Lock) -> InputFile | None:
     """A package that conda's list has moves to pip's if the entry is pip's, and the reverse."""
-    if new.spec.group:
-        return None
     file = without(file, lambda old: new.replaces(old) and old.manager != new.manager, lock)
     items, text = list(_items(file, lock)), _as_scalar(new.as_written)
     peers = [item for item in items if item.manager == new.manager]
     if same := [item.node for item in peers if item.entry and new.replaces(item.entry)]:
         start, end = same[0].start_mark.index, same[0].end_mark.index
+        file = _without_lines(file, _lines_of(file, same[1:]))
         return replace(file, unsaved=file.text[:start] + text + file.text[end:])
     if peers:
         return _with_lines_after(file, peers[-1].node, text)
@@ -42,14 +41,21 @@ def with_entry(file: InputFile, new: Entry, lock: Lock) -> InputFile | None:
 def without(file: InputFile, is_old: IsOld, lock: Lock) -> InputFile:
     items, lines = list(_items(file, lock)), file.text.split("\n")
     old = [item for item in items if item.entry and is_old(item.entry)]
-    gone = {
-        n for item in old for n in range(_line_of(file, item.node), item.node.end_mark.line + 1)
-    }
+    gone = _lines_of(file, [item.node for item in old])
     pip = [item for item in items if item.manager == "pip"]
     if pip and all(item in old for item in pip):  # conda refuses a `pip:` with no list.
         above = range(pip[0].node.start_mark.line - 1, -1, -1)
         gone |= {next(n for n in above if "pip" in lines[n].partition("#")[0])}
-    return replace(file, unsaved="\n".join(line for n, line in enumerate(lines) if n not in gone))
+    return _without_lines(file, gone)
+
+
+def _lines_of(file: InputFile, nodes: Iterable[yaml.Node]) -> set[int]:
+    return {n for node in nodes for n in range(_line_of(file, node), node.end_mark.line + 1)}
+
+
+def _without_lines(file: InputFile, gone: set[int]) -> InputFile:
+    lines = enumerate(file.text.split("\n"))
+    return replace(file, unsaved="\n".join(line for n, line in lines if n not in gone))
 
 
 def _items(file: InputFile, lock: Lock) -> Iterator[_Item]:

@@ -21,8 +21,6 @@ _LIMITS = ("constraints", "overrides")
 
 def with_entry(file: InputFile, new: Entry, lock: Lock) -> InputFile | None:
     """If the entry gives versions, it also replaces the package's constraints and overrides."""
-    if new.spec.group:
-        return None
     request = _Request(file, lock)
     for manager, key in _KEY_OF_MANAGER.items():
         request.replace(key, new.replaces, new if new.manager == manager else None)
@@ -44,6 +42,13 @@ def without(file: InputFile, is_old: IsOld, lock: Lock) -> InputFile:
 def with_gpu(file: InputFile, lock: Lock) -> InputFile:
     request = _Request(file, lock)
     request.own["gpu"] = True
+    return request.edited()
+
+
+def with_name(file: InputFile, key: str, name: str, lock: Lock) -> InputFile:
+    """Add a name to a list such as `groups`."""
+    request = _Request(file, lock)
+    request.array_to_edit(key).append(name)
     return request.edited()
 
 
@@ -74,12 +79,12 @@ class _Request:
     def replace(self, key: str, is_old: IsOld, new: Entry | None = None) -> None:
         if new or any(map(is_old, self.entries(key))):
             entries = dict(enumerate(self.entries(key)))
-            toml.replace_in(self._array_to_edit(key), entries, is_old, new)
+            toml.replace_in(self.array_to_edit(key), entries, is_old, new)
 
     def edited(self) -> InputFile:
         return toml.as_file(self._document, self._file)
 
-    def _array_to_edit(self, key: str) -> Array:
+    def array_to_edit(self, key: str) -> Array:
         """Return a list of this lock. One that other locks share is first copied to its table."""
         table = self.own
         if key not in self.own:

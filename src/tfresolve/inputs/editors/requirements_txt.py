@@ -12,7 +12,7 @@ from tfresolve.parsers.lines import without_comment
 
 
 def with_entry(file: InputFile, new: Entry, lock: Lock) -> InputFile | None:
-    if new.manager != "pip" or new.spec.group:
+    if new.manager != "pip":
         return None
     lines = file.text.splitlines()
     first, *others = [*_spans(file, new.replaces, lock)] or [slice(len(lines), None)]

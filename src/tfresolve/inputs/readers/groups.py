@@ -21,7 +21,7 @@ from tfresolve.model.request import Options
 def read(options: Options, into: ParsedInputs) -> None:
     if not options.groups and not options.extras:
         return
-    use = _main_project(into)
+    use = _main_project(options, into)
     project = project_files.load(replace(use, extras=options.extras), into)
     file = use.file or InputFile(into.root, use.folder / PROJECT_FILES[0])
     chosen = [(name, list(_lines_of_group(name, project))) for name in options.groups]
@@ -31,14 +31,15 @@ def read(options: Options, into: ParsedInputs) -> None:
     local_projects.read_mentioned(into)
 
 
-def _main_project(into: ParsedInputs) -> ProjectUse:
-    """Return the project in this folder, or else the first one that the input mentions."""
+def _main_project(options: Options, into: ParsedInputs) -> ProjectUse:
+    """Return this folder's `pyproject.toml` if it has the names, or else the input's project."""
     uses = [use for use, _ in into.projects]
-    if own := [use for use in uses if (into.root / use.folder).resolve() == into.root.resolve()]:
-        return own[0]
-    if uses:
-        return uses[0]
+    own = [use for use in uses if (into.root / use.folder).resolve() == into.root.resolve()]
     file = into.as_edited(InputFile(into.root, Path(PROJECT_FILES[0])))
+    if read := [use for use in own if not use.file or use.file.is_same_as(file)]:
+        return read[0]
+    if uses and not (file.exists and _has_all_names(file, options)):
+        return (own or uses)[0]
     if not file.exists:
         raise InputError(
             f"--group and --extra need a project, and there is no {file.label} here",
@@ -49,6 +50,12 @@ def _main_project(into: ParsedInputs) -> ProjectUse:
     use = ProjectUse(Path(), file=file)
     into.projects.append((use, project_files.load(use, into)))  # So that no index supplies it.
     return use
+
+
+def _has_all_names(file: InputFile, options: Options) -> bool:
+    found = project_files.declared_in(file, ParsedInputs(file.root))
+    groups = set(map(canonicalize_name, found.groups))
+    return groups.issuperset(options.groups) and found.extras.keys() >= set(options.extras)
 
 
 def _lines_of_group(name: str, project: Project) -> Iterator[Line]:
