@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -42,11 +43,16 @@ def add_to(
         for index, entry in enumerate(entries)
         if not entry.is_compiled
     }
-    for job in jobs.values():
-        job.restore(cache_of(job.entry), hash_all=job.entry.name in suspect)
-    if pending := {source: file for job in jobs.values() for file, source in job.pending.items()}:
+    with ThreadPoolExecutor(1, "compiler") as pool:
+        uncached = {source: file for job in jobs.values() for file, source in job.uncached.items()}
+        compiling = pool.submit(_compile, uncached, environment)
+        for job in jobs.values():
+            job.restore(cache_of(job.entry), hash_all=job.entry.name in suspect)
+        compiling.result()
+    pending = {source: file for job in jobs.values() for file, source in job.pending.items()}
+    if missing := {source: file for source, file in pending.items() if source not in uncached}:
         progress.stage("compiling bytecode")
-        _compile(pending, environment)
+        _compile(missing, environment)
     done = {index: job.finish(cache_of(job.entry)) for index, job in jobs.items()}
     return [done.get(index, entry) for index, entry in enumerate(entries)]
 
@@ -83,6 +89,11 @@ class _Job:
                 key = f"{source} {entry.files[source].content} {time}"
                 self._cached_names[file] = f"{digest(key)[:32]}.pyc"
 
+    @property
+    def uncached(self) -> dict[str, str]:
+        """The part of `pending` that the cache never has."""
+        return {file: self.pending[file] for file in self.pending.keys() - self._cached_names}
+
     def restore(self, cached: CachedFiles, hash_all: bool) -> None:
         """Link the files that the cache has."""
         if not self._cached_names:
@@ -114,6 +125,8 @@ class _Job:
 
 def _compile(files: dict[str, str], environment: Environment) -> None:
     """Compile each source to its file, in as many processes as are of use."""
+    if not files:
+        return
     python = environment.interpreter
     useful = min(os.cpu_count() or 1, _MOST_PROCESSES, len(files) // _MODULES_PER_PROCESS + 1)
     with scratch_folder() as scratch:

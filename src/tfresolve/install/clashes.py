@@ -1,10 +1,11 @@
 """Finds packages that install different files at one path, from their own lists of files."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from tfresolve.errors import InstallError
 from tfresolve.install.file_state import is_bytecode
@@ -29,7 +30,7 @@ class Clash:
 
 
 def report(
-    present: Iterable[Entry], added: Iterable[Entry], lock: Lock, progress: Progress
+    present: Sequence[Entry], added: Sequence[Entry], lock: Lock, progress: Progress
 ) -> None:
     """Warn of each clash that the added packages bring. Raise if one is over a CUDA library."""
     found = _find(present, added)
@@ -48,19 +49,26 @@ def report(
         progress.warn(f"{clash}, so one of them may not work")
 
 
-def _find(present: Iterable[Entry], added: Iterable[Entry]) -> list[Clash]:
+def shared_paths(listings: Iterable[Iterable[str]]) -> set[str]:
+    """Return the paths that more than one of these packages has."""
+    return {path for path, count in Counter(chain.from_iterable(listings)).items() if count > 1}
+
+
+def _find(present: Sequence[Entry], added: Sequence[Entry]) -> list[Clash]:
+    shared = shared_paths(entry.files for entry in (*present, *added))
     holders: dict[str, list[Entry]] = defaultdict(list)
     for entry in present:
-        for path in entry.files:
+        for path in shared & entry.files.keys():
             holders[path].append(entry)
     paths: dict[tuple[str, str], list[str]] = defaultdict(list)
     for entry in added:
-        for path, state in entry.files.items():
+        for path in sorted(shared & entry.files.keys()):
             for other in holders[path]:
-                if other.files[path].content != state.content and not is_bytecode(path):
+                is_same = other.files[path].content == entry.files[path].content
+                if not is_same and not is_bytecode(path):
                     paths[other.name, entry.name].append(path)
             holders[path].append(entry)
-    return [Clash(*names, sorted(shared)) for names, shared in paths.items()]
+    return [Clash(*names, differing) for names, differing in paths.items()]
 
 
 def _is_cuda_library(path: str, clash: Clash, lock: Lock) -> bool:

@@ -5,14 +5,16 @@ import json
 import os
 import re
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from tfresolve.errors import InstallError
 from tfresolve.files import replacing, write_atomically
 from tfresolve.install import scripts
-from tfresolve.install.environment import scripts_folder
+from tfresolve.install.environment import Environment, scripts_folder
 from tfresolve.install.file_cache import CachedFiles, Facts
 from tfresolve.install.file_state import MODE_BITS, Files, FileState, describe
 from tfresolve.model.packages import CondaPackage
@@ -47,7 +49,8 @@ class UnpackedCondaPackage:
         self.package = package
         self.cached = cached
         self.record = f"conda-meta/{linker.stem(package)}.json"
-        self.files: Files = _in_prefix(cached, package, target)
+        self._cached_names = _places_in_prefix(cached.files, package, target)
+        self.files: Files = {path: cached.files[name] for path, name in self._cached_names.items()}
         """All that it will install, before the prefix is written into any of it."""
         self.patched: set[str] = set()
         """The files that name the prefix, once it is linked."""
@@ -58,24 +61,30 @@ class UnpackedCondaPackage:
         endings = ("pre-link.sh", "post-link.sh", "pre-link.bat", "post-link.bat")
         return any(f"{f}/.{name}-{e}" in self.files for f in ("bin", "Scripts") for e in endings)
 
-    def finish(self, folder: Path, prefix: Path, url: str) -> Files:
+    def finish(self, folder: Path, prefix: Path) -> Files:
         """Correct what the linker wrote in `folder`, and return the states of the files."""
-        self.cached.note_new_links()
         record = json.loads((folder / self.record).read_bytes())
-        files = {}
+        needs_requoting = _SHELL_SYNTAX.search(str(prefix))
+        files: dict[str, FileState | None] = {}
+        linked, start = set(), f"{folder}/"
         for row in record["paths_data"]["paths"]:
             path = row["_path"]
-            shipped = self.files.get(intended_path(path))
-            if shipped is None or "prefix_placeholder" in row:
+            name = self._cached_names.get(path) or self._cached_names.get(intended_path(path))
+            if name is None or "prefix_placeholder" in row:
                 self.patched.add(path)
-                if _SHELL_SYNTAX.search(str(prefix)):
+                if needs_requoting:
                     _requote(folder / path, row)
-            state = _state(f"{folder}/{path}", None if path in self.patched else shipped)
-            if state:
-                files[path] = state
-        # With the channel's URL, so that `conda list --explicit` doesn't name the cache.
-        write_atomically(folder / self.record, json.dumps(record | {"url": url}).encode())
-        return files | {self.record: describe(folder / self.record) or FileState("")}
+                files[path] = describe(start + path)
+                continue
+            now = os.lstat(start + path)
+            if os.path.samestat(now, self.cached.statuses[name]):
+                linked.add(name)
+            files[path] = _unchanged(self.cached.files[name], now) or describe(start + path)
+        self.cached.note_new_links(linked if folder != prefix else None)
+        if needs_requoting:
+            write_atomically(folder / self.record, json.dumps(record).encode())
+        files[self.record] = describe(folder / self.record) or FileState("")
+        return {path: state for path, state in files.items() if state}
 
     def shell_scripts_misread(self, folder: Path, prefix: Path) -> list[str]:
         """Return the shell scripts that hold a prefix of which a shell would expand a part."""
@@ -84,39 +93,49 @@ class UnpackedCondaPackage:
         return [path for path in sorted(self.patched) if _is_shell_script(folder / path)]
 
 
-def link(
+@contextmanager
+def linking(
     added: Sequence[UnpackedCondaPackage],
     urls: Mapping[CondaPackage, str],
-    target: Target,
-    folder: Path,
+    environment: Environment,
     prefix: Path,
-) -> dict[CondaPackage, Files]:
-    """Add packages to `folder`, which has the rest of `urls` and will end up at `prefix`."""
+) -> Iterator[None]:
+    """Add packages to an environment while the block runs, which py-rattler does on other cores.
+
+    The environment has the rest of `urls`, and will end up at `prefix`.
+    """
+    if not added:
+        yield
+        return
     unpacked = [package.cached.folder for package in added]
-    linker.link(urls, unpacked, platform=target.platform.name, folder=folder, prefix=prefix)
-    return {p.package: p.finish(folder, prefix, urls[p.package]) for p in added}
+    platform, folder = environment.target.platform.name, environment.prefix
+    with ThreadPoolExecutor(1, "linker") as pool:
+        work = pool.submit(linker.link, urls, unpacked, platform, folder=folder, prefix=prefix)
+        yield
+        work.result()
 
 
-def _in_prefix(cached: CachedFiles, package: CondaPackage, target: Target) -> dict[str, FileState]:
+def _places_in_prefix(
+    names: Iterable[str], package: CondaPackage, target: Target
+) -> dict[str, str]:
+    """Return where unpacked files belong in a prefix: a map from each such path to its name."""
     moves: Mapping[str, str] = {}
     if package.noarch == "python":
         moves = {"site-packages": target.site_packages, "python-scripts": scripts_folder(target)}
-    files = {}
-    for name, state in cached.files.items():
+    places = {}
+    for name in names:
         path = name.partition("/")[2]
         top, slash, rest = path.partition("/")
         if path and top != "info":
-            files[moves.get(top, top) + slash + rest] = state
-    return files
+            places[moves.get(top, top) + slash + rest] = name
+    return places
 
 
-def _state(path: str, shipped: FileState | None) -> FileState | None:
-    """Return a file's state. One that is as it was shipped isn't hashed again."""
-    if shipped and shipped.mode:
-        mode = os.lstat(path).st_mode
-        if stat.S_ISREG(mode):
-            return FileState(shipped.content, mode & MODE_BITS, shipped.header)
-    return describe(path)
+def _unchanged(shipped: FileState, now: os.stat_result) -> FileState | None:
+    """Return the state of a regular file that is as it was shipped, without hashing it again."""
+    if not (shipped.mode and stat.S_ISREG(now.st_mode)):
+        return None
+    return FileState(shipped.content, now.st_mode & MODE_BITS, shipped.header)
 
 
 def _requote(script: Path, row: dict[str, Any]) -> None:

@@ -11,6 +11,8 @@ import threading
 from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ Facts = dict[str, Any]
 _LIST = "files.json"
 # Threads that each make thousands of short system calls spend more time on taking turns.
 _LISTING = threading.Lock()
+_identity = attrgetter("st_size", "st_mtime_ns", "st_ino", "st_mode")
 
 
 class CachedFiles:
@@ -33,26 +36,25 @@ class CachedFiles:
         self.folder = place / "files"
         self.files: dict[str, FileState] = {}
         self.facts: Facts = {}
-        self.mutex = FileLock(mutex)
+        self.statuses: dict[str, os.stat_result] = {}
+        """What the disk said of each file when the entry was loaded."""
+        self._mutex_file = mutex
         self._list = place / _LIST
         self._link_counts = place / "links"
         """How many hard links each file had at the time when this file was written."""
-        self._statuses: dict[str, os.stat_result] = {}
+
+    @cached_property
+    def mutex(self) -> FileLock:
+        return FileLock(self._mutex_file)
 
     def load(self, hash_all: bool = False) -> bool:
         """Read the entry. Return false if there is none, or if one of its files has changed."""
-        self.files = {}
-        try:
-            with _LISTING:
-                self.facts, rows = json.loads(self._list.read_bytes())
-                self._statuses = self._statuses_of(rows)
-                files = {name: FileState(*state) for name, (state, _) in rows.items()}
-                doubted = list(rows) if hash_all else self._doubted(rows)
-            if any(describe(f"{self.folder}/{name}") != files[name] for name in doubted):
-                return False
-        except (OSError, ValueError, TypeError, AttributeError):
+        if (doubted := self._read()) is None:
             return False
-        self.files = files
+        doubted = list(self.files) if hash_all else doubted
+        if any(describe(f"{self.folder}/{name}") != self.files[name] for name in doubted):
+            self.files = {}
+            return False
         if doubted:
             with suppress(OSError):  # They are hashed again the next time.
                 self._save()
@@ -65,7 +67,7 @@ class CachedFiles:
         try:
             self.facts = fill(self.folder)
             names = _names_in(self.folder)
-            self._statuses = self._statuses_of(names)
+            self.statuses = self._statuses_of(names)
             self.files = describe_all(self.folder, names)
             self._save()
         except BaseException:
@@ -74,6 +76,8 @@ class CachedFiles:
 
     def ensure(self, fill: Callable[[Path], Facts], hash_all: bool) -> None:
         """Load the entry, or make it if it is absent or damaged."""
+        if not hash_all and self._read() == []:  # Nothing needs writing, so no mutex is needed.
+            return
         with self.mutex:
             if not self.load(hash_all):
                 self.replace(fill)
@@ -84,16 +88,28 @@ class CachedFiles:
         `linked` names the files that have one more link than they had, where that is known.
         """
         with suppress(FileNotFoundError):  # Another install may be replacing it.
-            statuses = self._statuses_of(self.files) if linked is None else self._statuses
+            statuses = self._statuses_of(self.files) if linked is None else self.statuses
             self._save_links(
                 statuses[name].st_nlink + (name in (linked or ())) for name in self.files
             )
+
+    def _read(self) -> list[str] | None:
+        """Read the list of files, and return those that may have changed. None if one is gone."""
+        try:
+            with _LISTING:
+                self.facts, names, states, identities = json.loads(self._list.read_bytes())
+                self.statuses = self._statuses_of(names)
+                self.files = dict(zip(names, map(FileState, *states), strict=True))
+                return self._doubted(identities)
+        except (OSError, ValueError, TypeError):
+            self.files = {}
+            return None
 
     def _statuses_of(self, names: Iterable[str]) -> dict[str, os.stat_result]:
         start = f"{self.folder}/"
         return {name: os.lstat(start + name) for name in names}
 
-    def _doubted(self, rows: Mapping[str, list[Any]]) -> list[str]:
+    def _doubted(self, identities: list[int]) -> list[str]:
         """Return the files that may have changed, and so must be hashed.
 
         An editor may restore the time of modification, but never that of the inode's change.
@@ -102,31 +118,30 @@ class CachedFiles:
         try:
             counts = array("i", self._link_counts.read_bytes())
             noted = self._link_counts.stat().st_mtime_ns
+            rows = zip(self.statuses.items(), identities, counts, strict=True)
             return [
                 name
-                for (name, now), links in zip(self._statuses.items(), counts, strict=True)
-                if _identity(now) != rows[name][1]
+                for (name, now), identity, links in rows
+                if hash(_identity(now)) != identity
                 or (now.st_ctime_ns > noted and now.st_nlink >= links)
             ]
         except (OSError, ValueError):
-            return list(rows)
+            return list(self.statuses)
 
     def _save(self) -> None:
-        rows = {
-            name: (state, _identity(self._statuses[name])) for name, state in self.files.items()
-        }
-        write_atomically(self._list, json.dumps([self.facts, rows]).encode())
+        statuses = [self.statuses[name] for name in self.files]
+        # In columns, which are read in half the time of rows.
+        states = [[getattr(s, field) for s in self.files.values()] for field in FileState._fields]
+        identities = [hash(_identity(status)) for status in statuses]
+        listing = [self.facts, list(self.files), states, identities]
+        write_atomically(self._list, json.dumps(listing).encode())
         self._link_counts.write_bytes(b"")
-        self._save_links(self._statuses[name].st_nlink for name in self.files)
+        self._save_links(status.st_nlink for status in statuses)
 
     def _save_links(self, counts: Iterable[int]) -> None:
         # In place: ext4 flushes a file that replaces another, and this is done for every package.
         with self._link_counts.open("r+b") as stream:
             array("i", counts).tofile(stream)
-
-
-def _identity(status: os.stat_result) -> list[int]:
-    return [status.st_size, status.st_mtime_ns, status.st_ino, status.st_mode]
 
 
 def facts_in(place: Path) -> Facts:

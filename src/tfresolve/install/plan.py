@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from tfresolve.install.clashes import shared_paths
 from tfresolve.install.conda_packages import UnpackedCondaPackage, intended_path
 from tfresolve.install.differences import Differences
 from tfresolve.install.file_state import FileState
 from tfresolve.install.manifest import OWN, Entry, is_superseded
 from tfresolve.install.unpacker import Unpacked, Unpacker
+from tfresolve.install.wheels import UnpackedWheel
 from tfresolve.lock.model import Lock
 from tfresolve.model.packages import Package, PipPackage
 
@@ -20,6 +22,24 @@ class Plan:
     added: Mapping[Package, Unpacked | None]
     """In the order of installing. An sdist has None, since it is built in the environment."""
     damaged: frozenset[str]
+
+    @property
+    def conda(self) -> list[UnpackedCondaPackage]:
+        return [p for p in self.added.values() if isinstance(p, UnpackedCondaPackage)]
+
+    @property
+    def independent_wheels(self) -> dict[Package, UnpackedWheel]:
+        """The wheels that share no path with another new package, and so need wait for none."""
+        shared = shared_paths(unpacked.files for unpacked in self.added.values() if unpacked)
+        # A conda package may have a link where a wheel has a folder.
+        links = {p for one in self.conda for p, state in one.files.items() if not state.mode}
+        return {
+            package: wheel
+            for package, wheel in self.added.items()
+            if isinstance(wheel, UnpackedWheel)
+            and shared.isdisjoint(wheel.files)
+            and links.isdisjoint(wheel.folders)
+        }
 
 
 def make(lock: Lock, differences: Differences, unpacker: Unpacker) -> Plan:

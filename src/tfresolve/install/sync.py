@@ -68,14 +68,13 @@ class Sync:
             leaving = [replace(entry, identity="") for entry in todo.removed]
             self._announce([*leaving, *coming])
             self._remove(todo, differences.strays)
-            patched = self._link_conda(todo)
-            self._install_pip(todo)
+            self._install(todo)
             self._entries.append(Entry(OWN, OWN, OWN, own_files.write(self._folder, self._lock)))
             entries = bytecode.add_to(
                 self._entries,
                 self._here,
                 self._unpacker.bytecode_of,
-                patched=patched,
+                patched={path for unpacked in todo.conda for path in unpacked.patched},
                 suspect=todo.damaged,
                 progress=self._progress,
             )
@@ -103,26 +102,32 @@ class Sync:
             more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
             self._progress.warn(f"moved {paths[0]}{more}, which no package installed, to {place}")
 
-    def _link_conda(self, todo: Plan) -> set[str]:
-        """Link the conda packages, and return the files into which the prefix was written."""
-        added = [p for p in todo.added.values() if isinstance(p, UnpackedCondaPackage)]
-        if not added:
-            return set()
-        lock, channels = self._lock, self._sources.channels
-        self._progress.stage(f"linking {len(added)} conda packages")
-        urls = {package: channels.url_of(package) for package in lock.conda}
-        linked = conda_packages.link(added, urls, lock.target, self._folder, self._prefix)
+    def _install(self, todo: Plan) -> None:
+        if todo.conda:
+            self._progress.stage(f"linking {len(todo.conda)} conda packages")
+        urls = {package: self._sources.channels.url_of(package) for package in self._lock.conda}
+        with conda_packages.linking(todo.conda, urls, self._here, self._prefix):
+            done = {p: self._install_wheel(p, w) for p, w in todo.independent_wheels.items()}
+        self._finish_conda(todo.conda)
+        for package, unpacked in todo.added.items():
+            if package in done:
+                self._add(package, done[package])
+            elif isinstance(unpacked, UnpackedWheel):
+                self._add(package, self._install_wheel(package, unpacked))
+            elif isinstance(package, PipPackage):
+                self._add(package, self._install_wheel(package, self._build(package, todo)))
+
+    def _finish_conda(self, added: Sequence[UnpackedCondaPackage]) -> None:
         superseded: list[str] = []
         for unpacked in added:
-            files = linked[unpacked.package]
-            if manifest.is_superseded(unpacked.package, lock):
+            files = unpacked.finish(self._folder, self._prefix)
+            if manifest.is_superseded(unpacked.package, self._lock):
                 superseded += files.keys() - {unpacked.record}
                 files = {unpacked.record: files[unpacked.record]}
             self._add(unpacked.package, files)
         if superseded:
             remove_files(self._folder, superseded, manifest.visible_files(self._entries))
         self._warn_of_scripts(added)
-        return {path for unpacked in added for path in unpacked.patched}
 
     def _warn_of_scripts(self, added: Sequence[UnpackedCondaPackage]) -> None:
         if names := ", ".join(p.package.name for p in added if p.has_link_script):
@@ -134,14 +139,9 @@ class Sync:
                 f"packages' shell scripts may not work, such as {misread[0]}"
             )
 
-    def _install_pip(self, todo: Plan) -> None:
-        for package, unpacked in todo.added.items():
-            if isinstance(package, PipPackage):
-                wheel = (
-                    unpacked if isinstance(unpacked, UnpackedWheel) else self._build(package, todo)
-                )
-                self._progress.brief_stage(f"installing {package.name} {package.version}")
-                self._add(package, wheel.install(self._folder, self._folder != self._prefix))
+    def _install_wheel(self, package: Package, wheel: UnpackedWheel) -> Files:
+        self._progress.brief_stage(f"installing {package.name} {package.version}")
+        return wheel.install(self._folder, self._folder != self._prefix)
 
     def _build(self, package: PipPackage, todo: Plan) -> UnpackedWheel:
         tools, cache = self._unpacker.build_tools(package), self._sources.cache

@@ -35,19 +35,18 @@ def unpack(archive: Path, package: CondaPackage, folder: Path) -> Path:
 def link(
     urls: Mapping[CondaPackage, str],
     unpacked: Sequence[Path],
-    *,
     platform: str,
+    *,
     folder: Path,
     prefix: Path,
 ) -> None:
     """Make `folder` hold these packages, set up to work once it is at `prefix`.
 
-    Each that it lacks must be in one of the `unpacked` folders. Nothing is downloaded.
+    Each that it lacks must be in one of the `unpacked` folders. Nothing is downloaded: the URLs
+    are only recorded in `conda-meta`.
     """
     records = [
-        rattler.RepoDataRecord(
-            record_of(p), p.file, (unpacked[0] / p.file).as_uri(), url.rsplit("/", 2)[0] + "/"
-        )
+        rattler.RepoDataRecord(record_of(p), p.file, url, url.rsplit("/", 2)[0] + "/")
         for p, url in urls.items()
     ]
     layers = PackageCache.new_layered([*unpacked], validation_mode=ValidationMode.skip())
