@@ -8,7 +8,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from tfresolve.model.packages import Metadata
+from tfresolve.model.metadata import Metadata
 from tfresolve.parsers import sdist
 from tfresolve.records import from_table, to_table
 

@@ -5,6 +5,7 @@ import types
 import typing
 from collections.abc import Mapping, Sequence
 from functools import cache
+from inspect import get_annotations
 from typing import Any, Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -89,7 +90,10 @@ def _with_defaults(kind: Any, listed: tuple[Key, ...]) -> list[Key]:
     ]
 
 
-_annotations = cache(typing.get_type_hints)
+@cache
+def _annotations(kind: type) -> dict[str, Any]:
+    # `typing.get_type_hints` takes ten times as long, to resolve strings that no record has.
+    return {k: v for base in reversed(kind.__mro__) for k, v in get_annotations(base).items()}
 
 
 def _convert(annotation: Any, value: object, where: str, schema: Schema) -> Any:

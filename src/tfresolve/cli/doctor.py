@@ -16,7 +16,7 @@ from tfresolve.doctor.toolkits import SystemToolkit, system_toolkits
 from tfresolve.host import configuration, detect
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge import frameworks
-from tfresolve.model.machine import Computer
+from tfresolve.model.computer import Computer
 from tfresolve.model.urls import without_secrets
 from tfresolve.parsers import text
 from tfresolve.verify.diagnose import diagnose

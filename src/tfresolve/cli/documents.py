@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tfresolve.api import Locked, Report, Revival, Verdict
     from tfresolve.doctor.active import Active
-    from tfresolve.model.machine import Computer
+    from tfresolve.model.computer import Computer
     from tfresolve.verify.diagnose import Finding
 
 Document = dict[str, Any]

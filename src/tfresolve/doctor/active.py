@@ -11,7 +11,7 @@ from tfresolve.install.interpreter import Interpreter
 from tfresolve.install.own_files import CUDA_MODULE
 from tfresolve.knowledge import frameworks
 from tfresolve.knowledge.frameworks import Framework
-from tfresolve.model.machine import Computer
+from tfresolve.model.computer import Computer
 from tfresolve.verify.diagnose import Finding, diagnose
 from tfresolve.verify.prober import ProbeResult, probe
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tfresolve.knowledge import gpus
-from tfresolve.model.machine import Computer, Gpu
+from tfresolve.model.computer import Computer, Gpu
 
 _WINDOWS_AVX = 39
 _SYSTEMS = {"Linux": "linux", "Darwin": "osx", "Windows": "win"}

@@ -1,9 +1,10 @@
 """Version limits that package metadata leaves out."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -35,12 +36,13 @@ class Bound:
         return not self.symptom
 
 
-class _Table(NamedTuple):
-    bound: tuple[Bound, ...]
+@cache
+def _by_package() -> Mapping[str, tuple[Bound, ...]]:
+    return tables.read_rows(Bound, "bounds", lambda row: re.split(r"[^\w.-]", row["when"])[0])
 
 
-def all_bounds() -> tuple[Bound, ...]:
-    return tables.read(_Table, "bounds").bound
+def all_bounds() -> list[Bound]:
+    return [bound for own in _by_package().values() for bound in own]
 
 
 @cache
@@ -62,7 +64,7 @@ def breaking_bounds_of(name: str, version: Version) -> list[Bound]:
 
 
 def _listed(name: str, version: Version) -> list[Bound]:
-    own = (bound for bound in all_bounds() if bound.when.name == name)
+    own = _by_package().get(name, ())
     return [b for b in own if b.when.specifier.contains(version.base_version, prereleases=True)]
 
 

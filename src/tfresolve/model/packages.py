@@ -1,8 +1,8 @@
-"""Packages: as a lock holds them, with no URL of an index, and as their metadata describes them."""
+"""Packages as a lock holds them, with no URL of an index."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 from urllib.parse import unquote
 
 from tfresolve.model.urls import is_named_index
@@ -115,43 +115,3 @@ class EditablePackage(PipPackage):
 
 
 Package = CondaPackage | PipPackage
-
-
-_WORDS = {
-    "damaged-wheel": "its wheel is damaged ({})",
-    "damaged-sdist": "its sdist is damaged ({})",
-    "no-project": "its sdist has no setup.py or pyproject.toml",
-    "dynamic": "only its build tool knows its dependencies, and locking runs no code",
-    "computed": "its setup.py computes its dependencies, and locking runs no code",
-    "failed-build": "{}",
-}
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """Why the dependencies of a file can't be known."""
-
-    kind: Literal[
-        "damaged-wheel", "damaged-sdist", "no-project", "dynamic", "computed", "failed-build"
-    ]
-    detail: str = ""
-
-    @property
-    def needs_build(self) -> bool:
-        """Whether running the build code would reveal them."""
-        return self.kind in ("dynamic", "computed")
-
-    def __str__(self) -> str:
-        return _WORDS[self.kind].format(self.detail)
-
-
-@dataclass(frozen=True)
-class Metadata:
-    requires: tuple[str, ...] = ()
-    requires_python: str = ""
-    build_requires: tuple[str, ...] = ()
-    has_build_system: bool = False
-    unreadable: Unreadable | None = None
-    name: str = ""
-    version: str = ""
-    """Only an sdist's are read, and they matter only for one that no index lists."""

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from packaging import tags
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
@@ -17,10 +18,10 @@ NEWEST_GLIBC = "2.60"
 NEWEST_MACOS = (40, 0)
 
 _MANYLINUX_ALIASES = {5: "manylinux1", 12: "manylinux2010", 17: "manylinux2014"}
+_NATIVE = "-"  # No tag has a hyphen.
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(NamedTuple):
     name: str
     system: str
     sys_platform: str
@@ -78,8 +79,7 @@ class Target:
 
     def rank(self, wheel_tags: Iterable[tags.Tag]) -> int | None:
         """Return how well a wheel fits: 0 is best, and None means not at all."""
-        ranks = _tag_ranks(self.platform, self.python.release[:2], self.abi, self.glibc)
-        return min((ranks[tag] for tag in wheel_tags if tag in ranks), default=None)
+        return min((r for r in map(self._rank_of, wheel_tags) if r is not None), default=None)
 
     def accepts_platform(self, platform_tag: str) -> bool:
         return platform_tag in _platform_tags(self.platform, self.glibc)
@@ -93,6 +93,24 @@ class Target:
             return marker is None or marker.evaluate({**self._markers, "extra": extra})
         except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion):
             return False
+
+    def _rank_of(self, tag: tags.Tag) -> int | None:
+        platforms = _platform_tags(self.platform, self.glibc)
+        is_native = tag.platform in platforms
+        rank = self._ranks.get((tag.interpreter, tag.abi, _NATIVE if is_native else tag.platform))
+        return None if rank is None else rank * len(platforms) + platforms.get(tag.platform, 0)
+
+    @cached_property
+    def _ranks(self) -> dict[tuple[str, str, str], int]:
+        """The order of the tags. One name stands for all the platform's, which are dozens."""
+        python = self.python.release[:2]
+        ordered = dict.fromkeys(
+            [
+                *tags.cpython_tags(python, [self.abi], [_NATIVE]),
+                *tags.compatible_tags(python, f"cp{python[0]}{python[1]}", [_NATIVE]),
+            ]
+        )
+        return {(tag.interpreter, tag.abi, tag.platform): rank for rank, tag in enumerate(ordered)}
 
     @cached_property
     def _full_python(self) -> str:
@@ -130,19 +148,11 @@ def system_version(platform_tag: str) -> Version | None:
 
 
 @cache
-def _tag_ranks(
-    platform: Platform, python: tuple[int, ...], abi: str, glibc: str
-) -> dict[tags.Tag, int]:
-    platforms = _platform_tags(platform, glibc)
-    ordered = [
-        *tags.cpython_tags(python, [abi], platforms),
-        *tags.compatible_tags(python, f"cp{python[0]}{python[1]}", platforms),
-    ]
-    return {tag: rank for rank, tag in enumerate(dict.fromkeys(ordered))}
+def _platform_tags(platform: Platform, glibc: str) -> dict[str, int]:
+    return {tag: rank for rank, tag in enumerate(_platform_tags_in_order(platform, glibc))}
 
 
-@cache
-def _platform_tags(platform: Platform, glibc: str) -> list[str]:
+def _platform_tags_in_order(platform: Platform, glibc: str) -> list[str]:
     """Return the tags, best first. pip prefers the newest system, but a lock needs the oldest."""
     if platform.windows:
         return ["win_amd64"]

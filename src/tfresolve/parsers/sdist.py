@@ -9,7 +9,7 @@ from typing import Any
 
 from packaging.metadata import RawMetadata, parse_email
 
-from tfresolve.model.packages import Metadata, Unreadable
+from tfresolve.model.metadata import Metadata, Unreadable
 from tfresolve.parsers import archives, project
 from tfresolve.parsers.lines import flatten, lines_of
 

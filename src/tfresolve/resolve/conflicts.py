@@ -10,7 +10,7 @@ from tfresolve.knowledge.builds import CudaBuild
 from tfresolve.knowledge.frameworks import Framework
 from tfresolve.knowledge.hardware import Misfit
 from tfresolve.model.machine import Hardware
-from tfresolve.model.packages import Unreadable
+from tfresolve.model.metadata import Unreadable
 from tfresolve.model.target import Target
 from tfresolve.model.versions import has_upper_bound, is_pin
 from tfresolve.resolve.dependencies import Dependency, Option, RequestPart, request_parts

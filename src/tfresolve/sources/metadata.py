@@ -9,7 +9,7 @@ from packaging.metadata import parse_email
 
 from tfresolve.errors import InstallError, NoSolution
 from tfresolve.memo import Memo
-from tfresolve.model.packages import Metadata, Unreadable
+from tfresolve.model.metadata import Metadata, Unreadable
 from tfresolve.parsers import sdist
 from tfresolve.parsers.archives import DamagedArchive, metadata_in, reporting_damage
 from tfresolve.parsers.index_page import File

@@ -15,7 +15,8 @@ from tfresolve.host import detect
 from tfresolve.install import builds
 from tfresolve.install.interpreter import Interpreter
 from tfresolve.knowledge import frameworks
-from tfresolve.model.packages import Metadata, PipPackage
+from tfresolve.model.metadata import Metadata
+from tfresolve.model.packages import PipPackage
 from tfresolve.model.target import PLATFORMS, Target
 from tfresolve.parsers.sdist import project_in
 from tfresolve.progress import Progress

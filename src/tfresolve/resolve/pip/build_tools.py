@@ -6,7 +6,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from tfresolve.knowledge import tools
-from tfresolve.model.packages import Metadata
+from tfresolve.model.metadata import Metadata
 from tfresolve.model.target import Target
 from tfresolve.model.versions import overlap
 from tfresolve.parsers import lenient

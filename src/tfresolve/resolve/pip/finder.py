@@ -7,7 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfresolve.knowledge import frameworks, suppliers, tools
-from tfresolve.model.packages import Metadata, PipPackage
+from tfresolve.model.metadata import Metadata
+from tfresolve.model.packages import PipPackage
 from tfresolve.model.target import Target
 from tfresolve.model.versions import is_exact
 from tfresolve.parsers import lenient

@@ -7,7 +7,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfresolve.knowledge import frameworks
-from tfresolve.model.packages import Metadata, PipPackage
+from tfresolve.model.metadata import Metadata
+from tfresolve.model.packages import PipPackage
 from tfresolve.model.target import Target
 from tfresolve.parsers import lenient
 from tfresolve.resolve.conflicts import Conflict, Rejection, Subject

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from tfresolve.knowledge import driver_cuda
 from tfresolve.knowledge.frameworks import Framework
-from tfresolve.model.packages import Unreadable
+from tfresolve.model.metadata import Unreadable
 from tfresolve.model.versions import format_specifier, overlap, starting_with
 from tfresolve.resolve import conflicts
 from tfresolve.resolve.conflicts import Conflict, MachineMisfit
