@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -49,13 +49,9 @@ def report(
         progress.warn(f"{clash}, so one of them may not work")
 
 
-def shared_paths(listings: Iterable[Iterable[str]]) -> set[str]:
-    """Return the paths that more than one of these packages has."""
-    return {path for path, count in Counter(chain.from_iterable(listings)).items() if count > 1}
-
-
 def _find(present: Sequence[Entry], added: Sequence[Entry]) -> list[Clash]:
-    shared = shared_paths(entry.files for entry in (*present, *added))
+    counts = Counter(chain.from_iterable(entry.files for entry in (*present, *added)))
+    shared = {path for path, count in counts.items() if count > 1}
     holders: dict[str, list[Entry]] = defaultdict(list)
     for entry in present:
         for path in shared & entry.files.keys():

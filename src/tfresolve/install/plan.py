@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tfresolve.install.clashes import shared_paths
 from tfresolve.install.conda_packages import UnpackedCondaPackage, intended_path
 from tfresolve.install.differences import Differences
-from tfresolve.install.file_state import FileState
+from tfresolve.install.file_state import FileState, folders_of
 from tfresolve.install.manifest import OWN, Entry, is_superseded
 from tfresolve.install.unpacker import Unpacked, Unpacker
 from tfresolve.install.wheels import UnpackedWheel
@@ -29,17 +28,21 @@ class Plan:
 
     @property
     def independent_wheels(self) -> dict[Package, UnpackedWheel]:
-        """The wheels that share no path with another new package, and so need wait for none."""
-        shared = shared_paths(unpacked.files for unpacked in self.added.values() if unpacked)
+        """The wheels that need not wait for the conda packages, in the order of installing."""
+        taken = {path for one in self.conda for path in one.files}
         # A conda package may have a link where a wheel has a folder.
         links = {p for one in self.conda for p, state in one.files.items() if not state.mode}
-        return {
-            package: wheel
-            for package, wheel in self.added.items()
-            if isinstance(wheel, UnpackedWheel)
-            and shared.isdisjoint(wheel.files)
-            and links.isdisjoint(wheel.folders)
-        }
+        found = {}
+        for package, wheel in self.added.items():
+            if wheel is None:  # Nothing is known yet of an sdist's files.
+                break
+            if not isinstance(wheel, UnpackedWheel):
+                continue
+            if taken.isdisjoint(wheel.files) and links.isdisjoint(folders_of(wheel.files)):
+                found[package] = wheel
+            else:
+                taken.update(wheel.files)
+        return found
 
 
 def make(lock: Lock, differences: Differences, unpacker: Unpacker) -> Plan:

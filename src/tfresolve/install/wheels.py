@@ -15,7 +15,7 @@ from tfresolve.install import scripts
 from tfresolve.install.contents import SOURCE_FILE
 from tfresolve.install.environment import scripts_folder
 from tfresolve.install.file_cache import CachedFiles, link_files
-from tfresolve.install.file_state import MODE_BITS, Files, FileState, describe, folders_of
+from tfresolve.install.file_state import MODE_BITS, Files, FileState, describe
 from tfresolve.install.wheel_archive import places_in_prefix
 from tfresolve.model.target import Target
 
@@ -43,7 +43,6 @@ class UnpackedWheel:
             for path, content in self._written.items()
         }
         """All that it will install. The states of the written files are final only after that."""
-        self.folders = folders_of(self.files)
 
     def install(self, prefix: Path, is_new: bool = False) -> Files:
         """Put the files into a prefix, over any that are there, and return their states.
