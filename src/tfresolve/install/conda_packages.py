@@ -5,16 +5,14 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tfresolve.errors import InstallError
 from tfresolve.files import replacing, write_atomically
 from tfresolve.install import scripts
-from tfresolve.install.environment import Environment, scripts_folder
+from tfresolve.install.environment import scripts_folder
 from tfresolve.install.file_cache import CachedFiles, Facts
 from tfresolve.install.file_state import MODE_BITS, Files, FileState, describe
 from tfresolve.model.packages import CondaPackage
@@ -93,26 +91,17 @@ class UnpackedCondaPackage:
         return [path for path in sorted(self.patched) if _is_shell_script(folder / path)]
 
 
-@contextmanager
-def linking(
+def link(
     added: Sequence[UnpackedCondaPackage],
     urls: Mapping[CondaPackage, str],
-    environment: Environment,
+    target: Target,
+    folder: Path,
     prefix: Path,
-) -> Iterator[None]:
-    """Add packages to an environment while the block runs, which py-rattler does on other cores.
-
-    The environment has the rest of `urls`, and will end up at `prefix`.
-    """
-    if not added:
-        yield
-        return
-    unpacked = [package.cached.folder for package in added]
-    platform, folder = environment.target.platform.name, environment.prefix
-    with ThreadPoolExecutor(1, "linker") as pool:
-        work = pool.submit(linker.link, urls, unpacked, platform, folder=folder, prefix=prefix)
-        yield
-        work.result()
+) -> dict[CondaPackage, Files]:
+    """Add packages to `folder`, which has the rest of `urls` and will end up at `prefix`."""
+    if unpacked := [package.cached.folder for package in added]:
+        linker.link(urls, unpacked, platform=target.platform.name, folder=folder, prefix=prefix)
+    return {p.package: p.finish(folder, prefix) for p in added}
 
 
 def _places_in_prefix(

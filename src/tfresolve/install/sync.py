@@ -1,6 +1,7 @@
 """Brings the files in a folder in line with a lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from tfresolve.install.removal import remove_files
 from tfresolve.install.unpacker import Unpacker
 from tfresolve.install.wheels import UnpackedWheel
 from tfresolve.lock.model import Lock
-from tfresolve.model.packages import EditablePackage, Package, PipPackage
+from tfresolve.model.packages import CondaPackage, EditablePackage, Package, PipPackage
 from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
 
@@ -103,12 +104,15 @@ class Sync:
             self._progress.warn(f"moved {paths[0]}{more}, which no package installed, to {place}")
 
     def _install(self, todo: Plan) -> None:
-        if todo.conda:
-            self._progress.stage(f"linking {len(todo.conda)} conda packages")
-        urls = {package: self._sources.channels.url_of(package) for package in self._lock.conda}
-        with conda_packages.linking(todo.conda, urls, self._here, self._prefix):
+        conda, lock = todo.conda, self._lock
+        if conda:
+            self._progress.stage(f"linking {len(conda)} conda packages")
+        urls = {package: self._sources.channels.url_of(package) for package in lock.conda}
+        places = (self._folder, self._prefix)
+        with ThreadPoolExecutor(1, "linker") as pool:  # py-rattler works without Python's lock.
+            linking = pool.submit(conda_packages.link, conda, urls, lock.target, *places)
             done = {p: self._install_wheel(p, w) for p, w in todo.independent_wheels.items()}
-        self._finish_conda(todo.conda)
+            self._add_conda(conda, linking.result())
         for package, unpacked in todo.added.items():
             if package in done:
                 self._add(package, done[package])
@@ -117,10 +121,12 @@ class Sync:
             elif isinstance(package, PipPackage):
                 self._add(package, self._install_wheel(package, self._build(package, todo)))
 
-    def _finish_conda(self, added: Sequence[UnpackedCondaPackage]) -> None:
+    def _add_conda(
+        self, added: Sequence[UnpackedCondaPackage], linked: Mapping[CondaPackage, Files]
+    ) -> None:
         superseded: list[str] = []
         for unpacked in added:
-            files = unpacked.finish(self._folder, self._prefix)
+            files = linked[unpacked.package]
             if manifest.is_superseded(unpacked.package, self._lock):
                 superseded += files.keys() - {unpacked.record}
                 files = {unpacked.record: files[unpacked.record]}

@@ -35,8 +35,8 @@ def unpack(archive: Path, package: CondaPackage, folder: Path) -> Path:
 def link(
     urls: Mapping[CondaPackage, str],
     unpacked: Sequence[Path],
-    platform: str,
     *,
+    platform: str,
     folder: Path,
     prefix: Path,
 ) -> None:
