@@ -30,7 +30,7 @@ Excerpt = Callable[[Span], bytes]
 
 _SDIST_SUFFIX = re.compile(r"\.(tar\.gz|zip|tar\.bz2|tgz|tar\.xz)$")
 _canonical_name = cache(canonicalize_name)
-_JSON_NAME = re.compile(rb'"filename"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
+_JSON_NAME = re.compile(rb'"filename"\s*+:\s*+"([^"]*+)"')
 # Only whole tags reach the HTML parser, which takes minutes over a page of unfinished ones.
 _ATTRIBUTES = rb"""\s(?:"[^"]*+"|'[^']*+'|[^"'<>]++){0,64}+>"""
 _HTML_LINK = re.compile(rb"<a" + _ATTRIBUTES, re.IGNORECASE)
@@ -100,8 +100,15 @@ class Releases(Mapping[Version, list[File]]):
     ) -> None:
         """Group files by version. `listed` has each name, with what `read` needs to parse it."""
         by_text: dict[str, list[T]] = {}
+        own: list[T] = []
+        start: tuple[str, ...] = ()
         for name, place in listed:
-            by_text.setdefault(_version_text(project, name), []).append(place)
+            # A release's wheels come together, and can be hundreds. `files_of` checks each name.
+            if not name.startswith(start):
+                own = by_text.setdefault(text := _version_text(project, name), [])
+                is_wheel = text and name.endswith(".whl")
+                start = (f"{name.partition('-')[0]}-{text}-",) if is_wheel else ()
+            own.append(place)
         places: dict[Version, list[T]] = {}
         versions: dict[str, Version] = {}
         for text, own in by_text.items():
@@ -175,7 +182,7 @@ def _version_text(project: str, filename: str) -> str:
 
 
 def _json_entries(body: bytes) -> Iterator[tuple[str, Span]]:
-    """Yield each file's name, with the span between its neighbours' names, which holds its entry.
+    """Return each file's name, with its entry's span: all between its neighbours' names.
 
     Inside a JSON string every quote has a backslash, so only a real key can match.
     """
@@ -183,11 +190,12 @@ def _json_entries(body: bytes) -> Iterator[tuple[str, Span]]:
     is_whole = body[-64:].rstrip().endswith(b"}")
     if not (names and is_whole) and json.loads(body)["files"]:
         raise ValueError("its files have no names")
-    starts = [0, *(name.end() for name in names)]
-    ends = [*(name.start() for name in names[1:]), len(body)]
-    for name, start, end in zip(names, starts, ends, strict=False):
-        text = json.loads(b'"%s"' % name[1]) if b"\\" in name[1] else name[1].decode()
-        yield text, (start, end)
+    starts = [0, *map(re.Match.end, names)]
+    ends = [*map(re.Match.start, names[1:]), len(body)]
+    # One call undoes the escapes of all. A name with a quote, which is no release's, ends there.
+    joined = b'","'.join([name[1].rstrip(b"\\") for name in names]).decode()
+    texts = json.loads(f'["{joined}"]', strict=False)
+    return zip(texts[: len(names)], zip(starts, ends, strict=False), strict=False)
 
 
 def _from_json(url: str, excerpt: Excerpt, spans: list[Span]) -> list[File]:
