@@ -31,6 +31,7 @@ P = ParamSpec("P")
 
 _NO_REQUEST = Request()
 _EXIT_SECONDS = 1
+_ARCHIVES_GO = "`install` removes an archive once it is unpacked, unless TFRESOLVE_KEEP_ARCHIVES=1"
 
 
 def bundle_name(package: Package) -> str:
@@ -49,9 +50,6 @@ def _urls_of(settings: Settings, request: Request) -> list[str]:
         *(*request.channels, *request.extra_indexes, *request.find_links),
         *(url for spec in specs for url in (spec.requirement.url or "", spec.index)),
     ]
-
-
-_ARCHIVES_GO = "`install` removes an archive once it is unpacked, unless TFRESOLVE_KEEP_ARCHIVES=1"
 
 
 class Sources:
