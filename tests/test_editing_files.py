@@ -266,6 +266,16 @@ def test_a_pin_changes_and_the_package_keeps_its_own_dependency(edited):
     assert Path("pyproject.toml").read_text() == before
 
 
+def test_in_a_package_of_a_monorepo_a_new_dependency_is_that_packages(user, monkeypatch):
+    top, inner = project(".").resolve(), project("aa", "lib").resolve()
+    before = top.read_text()
+    user("lock", ".", "./aa", *LINUX)
+    monkeypatch.chdir("aa")
+    assert user.moves("add", "new", "--edit") == {"new": (None, "1.0")}
+    assert "new" in inner.read_text() and top.read_text() == before
+    user("check")
+
+
 def test_a_clone_beside_the_project_is_not_edited(user):
     own, other = project("."), project("../other", "lib")
     before = other.read_text()

@@ -35,7 +35,6 @@ from tfresolve.workflows.session import Session
 if TYPE_CHECKING:
     from tfresolve.inputs.editors import Files
 
-
 _PYPROJECT = "pyproject.toml"
 _GROUP_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 
@@ -222,6 +221,8 @@ def _files_of(session: Session, recorded: Recorded, edit: bool, group: str = "")
         read = scope.with_file_for_groups(read, now.request, recorded.root)
         if not any(file.path.name == _PYPROJECT for file in read):
             raise _no_place_for_groups(lock)
+    else:
+        read = scope.own_package_first(read, session.project.resolve())
     return Files(lock, now.request, table, read)
 
 

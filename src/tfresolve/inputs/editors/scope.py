@@ -19,6 +19,17 @@ def own_files(read: Sequence[InputFile]) -> list[InputFile]:
     ]
 
 
+def own_package_first(files: Sequence[InputFile], folder: Path) -> list[InputFile]:
+    """Start with the `pyproject.toml` of the monorepo's package that a folder belongs to."""
+
+    def is_own(file: InputFile) -> bool:
+        home = file.location.resolve().parent
+        is_package = file.path.name == PYPROJECT and home != file.root.resolve()
+        return is_package and folder.is_relative_to(home)
+
+    return sorted(files, key=lambda file: not is_own(file))
+
+
 def with_file_for_groups(
     files: Sequence[InputFile], request: Request, root: Path
 ) -> list[InputFile]:
