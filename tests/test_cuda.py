@@ -52,8 +52,12 @@ def test_the_default_cudnn_is_the_newest_that_keeps_old_gpus(user):
     assert user.moves("update") == {}
     assert user.moves("update", "cudnn") == {"nvidia-cudnn-cu12": ("9.10.2.21", "9.12.0.46")}
     assert "nvidia-cudnn-cu12" not in user.moves("lock", "--gpu", "wheel", "--platform", "linux-64")
-    for words in (["--gpu-model", "RTX 4090"], ["--cudnn", "9.12"]):
-        assert user.lock("--gpu", *words).stack.cuda.cudnn == "9.12.0.46"
+    assert user.lock("--gpu", "--cudnn", "9.12").stack.cuda.cudnn == "9.12.0.46"
+
+
+def test_a_new_gpu_gets_the_proven_cudnn_too_and_no_limit_on_it(user):
+    assert user.lock("--gpu-model", "RTX 4090").stack.cuda.cudnn == "9.10.2.21"
+    assert "fewer GPUs" not in user("why", "cudnn").out
 
 
 def test_tensorrt_is_left_out_of_the_extra(world, user):
