@@ -26,7 +26,8 @@ def releases(world):
 
 
 def test_a_refusal_offers_it_and_the_lock_keeps_both_releases(user, folder):
-    assert "this solves with --compat-v1" in user.refusal("tensorflow==1.15.5", *NEW_GPU)
+    said = user.refusal("tensorflow==1.15.5", *NEW_GPU)
+    assert said.index("this solves with --compat-v1") < said.index('solves with "tensorflow==2.')
     lock = user.lock("tensorflow==1.15.5", "--compat-v1", *NEW_GPU)
     assert (lock.request.pip[0].text, lock.stack.tensorflow) == ("tensorflow==1.15.5", "2.15.1")
     assert "tf-slim" in lock.distributions

@@ -28,9 +28,7 @@ S = TypeVar("S", PipSpec, CondaSpec)
 
 def suggest(failure: Failure) -> list[list[Edit]]:
     """Return the ways to make the request solve, each a list of edits, the gentlest first."""
-    ways = [_stand_in(failure), _loosen(failure), _off_the_gpu(failure)]
-    # With a stand-in the code keeps working, which it wouldn't with the later release alone.
-    return [ways[0]] if ways[0] else list(filter(None, ways))
+    return list(filter(None, (_stand_in(failure), _loosen(failure), _off_the_gpu(failure))))
 
 
 def _stand_in(failure: Failure) -> list[Edit]:
