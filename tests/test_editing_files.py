@@ -136,6 +136,7 @@ def test_a_file_from_windows_keeps_its_line_ends_and_its_mark(edited, encoding):
         ("requirements.txt", b"lib\n", ["new"], 2, "or give --edit"),
         ("requirements.txt", b"lib\n", ["new", "--edit", "--dry-run"], 0, ""),
         ("requirements.txt", b"lib\n", ["absent", "--edit"], 1, "absent"),
+        ("requirements.txt", b"lib\n", ["absent", "--edit"], 1, "nothing was written to req"),
         ("requirements.txt", b"lib\n", ["--conda", "tool", "--edit"], 2, "no conda packages"),
         ("requirements.txt", b"lib # caf\xe9\n", ["new", "--edit"], 2, "isn't UTF-8"),
         ("environment.yml", b"dependencies: [tool]\n", ["new", "--edit"], 2, "layout"),

@@ -240,9 +240,14 @@ def _edit_for_same_device(
 def _resolve_and_write(session: Session, changes: Sequence[_Edit], edit: bool) -> list[Locked]:
     texts = {path: text for change in changes for path, text in change.texts.items()}
     changed = [path for path, text in texts.items() if path.read_bytes() != text.encode()]
-    results = resolve_and_write(session, [change.plan for change in changes], also=texts)
+    names = " and ".join(hints.shortest(path, session.project.resolve()) for path in changed)
+    try:
+        results = resolve_and_write(session, [change.plan for change in changes], also=texts)
+    except NoSolution as error:
+        if changed:
+            error.details += (f"nothing was written to {names}; line numbers include your change",)
+        raise
     if edit and changed:
-        names = " and ".join(hints.shortest(path, session.project.resolve()) for path in changed)
         session.progress.note(f"{'would edit' if session.dry_run else 'edited'} {names}")
     return results
 
