@@ -48,7 +48,8 @@ class Direct:
                 f"{urls.without_secrets(url)} holds {found}, not {name}",
                 hint=f"call it {found}, or correct the URL; #subdirectory=FOLDER names a folder",
             )
-        return IndexProject(found, "", {version: [file]}, url)
+        submodules = self.git.submodules(Revision.parse(url)) if url.startswith("git+") else ()
+        return IndexProject(found, "", {version: [file]}, url, submodules=submodules)
 
     def _of_sdist(self, file: File, url: str, asked: str) -> tuple[str, Version]:
         metadata = self.metadata.read(file)

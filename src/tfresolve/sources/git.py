@@ -19,6 +19,7 @@ from tfresolve.sources.logins import Logins
 
 _COMMIT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 _REF = re.compile(r"refs/[^\s:*^~?\[]+")
+_SUBMODULE_MODE = "160000"
 _TIME_LIMIT = 1800
 
 
@@ -91,6 +92,15 @@ class Git:
                 self._run(command, f"can't read {without_secrets(str(revision))}")
         return path
 
+    def submodules(self, revision: Revision) -> tuple[str, ...]:
+        """Return the paths of a pinned revision's submodules, whose files its archive lacks."""
+        repository = comparable(revision.repository)
+        clone = self._cache.clone(repository)
+        command = ["--git-dir", str(clone), "ls-tree", "-rdz", revision.name]
+        with self._cache.writing(), FileLock(self._cache.mutex(repository)):
+            rows = self._run(command, f"can't read {without_secrets(str(revision))}").split("\0")
+        return tuple(row.partition("\t")[2] for row in rows if row.startswith(_SUBMODULE_MODE))
+
     def _commit(self, clone: Path, name: str) -> str:
         command = ["--git-dir", str(clone), "rev-parse", "--verify", "-q", f"{name}^{{commit}}"]
         try:
@@ -149,7 +159,7 @@ class Git:
                 details=list(filter(None, output.splitlines()))[-5:],
                 hint="check the URL, and that `git clone` works with it",
             )
-        return done.stdout.decode().strip()
+        return done.stdout.decode("utf-8", "replace").strip()
 
 
 def _beyond_a_clone(name: str) -> list[str]:

@@ -36,6 +36,8 @@ class IndexProject:
     """Set only for a package that comes from a URL or a file, and not from an index."""
     revision: str = ""
     """The branch or tag that led to the commit in `url`."""
+    submodules: tuple[str, ...] = ()
+    """The paths of that commit's git submodules, which are not downloaded."""
 
 
 class Index:

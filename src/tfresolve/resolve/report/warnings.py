@@ -38,6 +38,7 @@ def warnings(context: Context, solution: Solution, cuda: Cuda | None) -> Iterato
     for file in (pin.candidate.file for pin in solution.pip.values()):
         if file and file.yanked:
             yield f"{file.name} was yanked by its authors"
+    yield from _about_submodules(solution)
     yield from _about_dates(context, solution)
     yield from _about_extras(solution)
     yield from _about_cuda(context, solution, cuda)
@@ -50,6 +51,15 @@ def _about_unknown_series(context: Context, solution: Solution) -> Iterator[str]
             yield (
                 f"tfresolve doesn't know {framework.title} {minor_of(release)} yet, so it is "
                 "locked from its own metadata; prove it with `tfresolve verify`"
+            )
+
+
+def _about_submodules(solution: Solution) -> Iterator[str]:
+    for name, pin in solution.pip.items():
+        if pin.candidate.file and (paths := solution.source.finder.project(name).submodules):
+            yield (
+                f"{name} is built without its git submodules ({', '.join(paths)}); if it needs "
+                "them, clone it with --recurse-submodules and lock that folder"
             )
 
 
