@@ -67,15 +67,16 @@ def request_file_of(typed: Options, root: Path) -> InputFile | None:
     return next((file for file in files if file.is_request_file), None)
 
 
-def configs_of(typed: Options, root: Path) -> list[LockConfig]:
+def configs_of(typed: Options, root: Path, edited: Sequence[InputFile] = ()) -> list[LockConfig]:
     """Return one for each lock that the first file names, unless the options pick one of them."""
-    if own := request_file_of(typed, root):
-        if own.path != Path(typed.files[0]):
+    if typed.files:
+        first = InputFile(root, Path(typed.files[0])).as_edited(edited)
+        own = request_file_of(typed, root)
+        if own and own.path != first.path:
             raise InputError(f"{own.label} must be the first input file", hint="give its -f first")
-        return configs_in(own, typed)
-    if typed.pip or not typed.files or not has_table(file := InputFile(root, Path(typed.files[0]))):
-        return [LockConfig(root, typed, typed)]
-    return configs_in(file, typed)
+        if own or (not typed.pip and has_table(first)):
+            return configs_in(first, typed)
+    return [LockConfig(root, typed, typed)]
 
 
 def configs_in(file: InputFile, typed: Options) -> list[LockConfig]:
@@ -95,16 +96,10 @@ def config_called(
 
     The `edited` files are read in place of those on disk.
     """
-    first_file = [InputFile(root, Path(path)) for path in typed.files[:1]]
-    unsaved = [f for f in edited if any(map(f.is_same_as, first_file)) and has_table(f)]
-
-    def configs(options: Options) -> list[LockConfig]:
-        if unsaved and (unsaved[0].is_request_file or not options.pip):
-            return configs_in(unsaved[0], options)
-        return configs_of(options, root)
-
-    first, *others = configs(typed)
-    return replace(configs(replace(typed, name=name))[0] if others else first, edited=edited)
+    configs = configs_of(typed, root, edited)
+    if len(configs) > 1:
+        configs = configs_of(replace(typed, name=name), root, edited)
+    return replace(configs[0], edited=edited)
 
 
 def digests_in(file: InputFile, name: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,11 @@ class InputFile:
         if self.url or other.url:
             return self.url == other.url
         return self.exists and other.exists and self.location.samefile(other.location)
+
+    def as_edited(self, edited: Sequence["InputFile"]) -> "InputFile":
+        """Return this file with its unsaved text, if it is among the `edited` ones."""
+        same = next(filter(self.is_same_as, edited), None)
+        return replace(self, unsaved=same.text) if same else self
 
     def beside(self, name: str) -> "InputFile":
         """Return the file at a path that starts from this file's folder."""

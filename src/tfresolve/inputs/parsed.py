@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -137,10 +137,6 @@ class ParsedInputs:
             if self.lost is None:
                 raise
             self.lost.append(Lost(text, error))
-
-    def as_edited(self, file: InputFile) -> InputFile:
-        same = next((edited for edited in self.edited if edited.is_same_as(file)), None)
-        return replace(file, unsaved=same.text) if same else file
 
     def change(self, reason: str, what: str) -> None:
         self.changes.append(Change(reason, what))

@@ -96,7 +96,7 @@ def read(
         parsed.trust.check_file(file.path, "" if file.path in typed_files else table)
     for file in config.files:
         if not file.is_request_file:  # The configuration has all that it says.
-            read_file(parsed.as_edited(file), parsed)
+            read_file(file.as_edited(config.edited), parsed)
     for text, origin in ((spec.text, spec.origin) for spec in config.constraints):
         parsed.constraints.append(pip_spec(parsed.expanded(text, origin), origin))
     LineReader(parsed).lines(Line(spec.text, spec.origin) for spec in config.options.pip)

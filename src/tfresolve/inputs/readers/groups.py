@@ -36,7 +36,7 @@ def _main_project(options: Options, into: ParsedInputs) -> ProjectUse:
     """Return this folder's `pyproject.toml` if it has the names, or else the input's project."""
     uses = [use for use, _ in into.projects]
     own = [use for use in uses if (into.root / use.folder).resolve() == into.root.resolve()]
-    file = into.as_edited(InputFile(into.root, Path(PROJECT_FILES[0])))
+    file = InputFile(into.root, Path(PROJECT_FILES[0])).as_edited(into.edited)
     if file.exists:
         into.trust.check_file(file.path, file.label)
     if read := [use for use in own if not use.file or use.file.is_same_as(file)]:

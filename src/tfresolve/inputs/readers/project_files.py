@@ -42,7 +42,7 @@ def labels(use: ProjectUse, root: Path) -> list[str]:
 def load(use: ProjectUse, into: ParsedInputs) -> Project:
     """Return what a project declares. Its build code runs only if nothing else can tell."""
     files = [InputFile(into.root, use.folder / name) for name in PROJECT_FILES]
-    files = [into.as_edited(file) for file in files if file.exists]
+    files = [file.as_edited(into.edited) for file in files if file.exists]
     if not files and not use.file:
         raise InputError(
             f"{use.origin or use.folder}: that folder holds no project",

@@ -148,8 +148,9 @@ class LineReader:
         if name.lower().startswith(("http:", "https:")):
             file = self.into.download(checked_url("-r", name))
         else:
-            file = self.into.as_edited(InputFile(self.into.root, self._folder / local_path(name)))
-            self.into.trust.check_file(file.path, origin, self._folder)
+            path = self._folder / local_path(name)
+            file = InputFile(self.into.root, path).as_edited(self.into.edited)
+            self.into.trust.check_file(path, origin, self._folder)
             if not file.exists:
                 raise InputError(
                     located(origin, f"there is no file {shown}"), hint="correct that line"
