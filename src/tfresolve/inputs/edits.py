@@ -153,31 +153,28 @@ def _with_entries(options: Options, entries: list[ListedSpec], freed: Collection
 
 
 def entries_of(options: Options, lock: Lock) -> Iterator[ListedSpec]:
-    for spec in options.pip:
-        if direct.is_direct(spec.text) or spec.text.startswith("-"):
-            name = direct.name_in(spec.text, lock.pip, lock.projects)
-            is_project = name in lock.projects
-            yield ListedSpec(spec, "pip", canonical(name), is_direct=True, is_project=is_project)
-        else:
-            parsed = pip_spec(without_slips(spec.text))
-            yield ListedSpec(
-                spec, "pip", canonical(parsed.name), str(parsed.requirement.marker or "")
-            )
-    for spec in options.conda:
-        yield ListedSpec(spec, "conda", canonical(conda_spec(spec.text).name))
+    yield from (entry_of(spec, "pip", lock) for spec in options.pip)
+    yield from (entry_of(spec, "conda", lock) for spec in options.conda)
 
 
-def pip_entry(text: str, lock: Lock) -> ListedSpec:
-    return next(entries_of(Options(pip=(Spec(text),)), lock))
+def entry_of(spec: Spec, manager: str, lock: Lock) -> ListedSpec:
+    if manager == "conda":
+        return ListedSpec(spec, manager, canonical(conda_spec(spec.text).name))
+    if direct.is_direct(spec.text) or spec.text.startswith("-"):
+        name = direct.name_in(spec.text, lock.pip, lock.projects)
+        is_project = name in lock.projects
+        return ListedSpec(spec, manager, canonical(name), is_direct=True, is_project=is_project)
+    parsed = pip_spec(without_slips(spec.text))
+    return ListedSpec(spec, manager, canonical(parsed.name), str(parsed.requirement.marker or ""))
 
 
 def entry_on_line(text: str, lock: Lock, manager: str = "pip") -> ListedSpec | None:
     """Return the entry on a line of a file. A variable has none, nor an option but `-e`."""
     with suppress(InputError, ValueError):
         if manager == "conda":
-            return next(entries_of(Options(conda=(Spec(text),)), lock))
+            return entry_of(Spec(text), manager, lock)
         requirement, options = requirements.split(text)
         places = (option.value for option in options if option.name == "--editable")
         if requirement := requirement or next(places, ""):
-            return pip_entry(requirement, lock)
+            return entry_of(Spec(requirement), manager, lock)
     return None

@@ -38,11 +38,18 @@ class Declarations:
     version: str = ""
 
 
+def at(document: Any, path: str) -> Any:
+    """Return the value at some keys of a TOML document, or else an empty table."""
+    for key in path.split():
+        document = document.get(key, {})
+    return document
+
+
 def from_pyproject(document: Mapping[str, Any]) -> Declarations:
     project = document.get("project", {})
     is_dynamic = "dependencies" in project.get("dynamic", ())
     has_dynamic_extras = "optional-dependencies" in project.get("dynamic", ())
-    dynamic = document.get("tool", {}).get("setuptools", {}).get("dynamic", {})
+    dynamic = at(document, "tool setuptools dynamic")
     files = dynamic.get("dependencies", {}).get("file") if is_dynamic else None
     extras = _as_lines(project.get("optional-dependencies", {}))
     for name, table in dynamic.get("optional-dependencies", {}).items():

@@ -6,6 +6,7 @@ An editable install needs this much. Each build back end has its own key for the
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -43,16 +44,9 @@ class Layout:
 
 
 def from_pyproject(document: Mapping[str, Any]) -> Layout:
-    def at(path: str) -> Any:
-        found: Any = document
-        for key in path.split():
-            found = found.get(key, {})
-        return found
-
-    packages, hatch = (
-        at("tool setuptools packages"),
-        ("tool hatch build", "tool hatch build targets wheel"),
-    )
+    at = partial(declarations.at, document)
+    packages = at("tool setuptools packages")
+    hatch = ("tool hatch build", "tool hatch build targets wheel")
     folders, renamed = _package_folders(at("tool setuptools package-dir"))
     folders += lines_of(packages.get("find", {}).get("where")) if isinstance(packages, dict) else ()
     folders += (str(PurePosixPath(p).parent) for table in hatch for p in at(f"{table} packages"))

@@ -8,11 +8,13 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.inputs import edits
 from tfresolve.inputs.editors import pyproject_lists, toml
-from tfresolve.inputs.editors.pyproject_lists import MAIN, Section, at, named
+from tfresolve.inputs.editors.pyproject_lists import MAIN, Section, named
 from tfresolve.inputs.edits import IsOld, ListedSpec
 from tfresolve.inputs.files import InputFile
 from tfresolve.lock.model import Lock
+from tfresolve.model.specs import Spec
 from tfresolve.parsers import lenient
+from tfresolve.projects.declarations import at
 
 _POETRY_PLACE = ("git", "rev", "branch", "tag", "subdirectory", "path", "develop", "url", "file")
 
@@ -72,7 +74,8 @@ def _set_poetry_entry(table: Any, name: str, requirement: Requirement) -> None:
 def _entries(place: Any, lock: Lock) -> dict[Any, ListedSpec]:
     """Return the entries of a list by position, and those of a table by key."""
     items = zip(place, place, strict=True) if isinstance(place, dict) else enumerate(place)
-    return {key: edits.pip_entry(str(text), lock) for key, text in items if isinstance(text, str)}
+    specs = {key: Spec(str(text)) for key, text in items if isinstance(text, str)}
+    return {key: edits.entry_of(spec, "pip", lock) for key, spec in specs.items()}
 
 
 def _keys(place: Any, is_old: IsOld, lock: Lock) -> list[Any]:

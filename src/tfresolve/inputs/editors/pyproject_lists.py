@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tfresolve.graphs import reachable
 from tfresolve.model.request import Request
 from tfresolve.parsers import lenient
+from tfresolve.projects.declarations import at
 
 
 class Section(NamedTuple):
@@ -19,13 +21,6 @@ class Section(NamedTuple):
 
 
 MAIN = Section("main")
-
-
-def at(document: Any, path: str) -> Any:
-    """Return the table at some keys, or an empty one."""
-    for key in path.split():
-        document = document.get(key, {})
-    return document
 
 
 def named(table: Mapping[str, Any], name: str) -> list[Any]:
@@ -59,25 +54,22 @@ def lists_of(part: Section, document: Any) -> list[Any]:
 
 def lists_taken_in(parts: Iterable[Section], document: Any, request: Request) -> list[Any]:
     """Return the lists of some parts, followed by those of the parts that they include."""
-    parts = list(parts)
-    for part in parts:
-        more = [*_included_by(part, document)]
-        more += _extras_asked_for(document, request) if part == MAIN else ()
-        parts += [one for one in dict.fromkeys(more) if one not in parts]
-    return [one for part in parts for one in lists_of(part, document)]
+    taken_in = reachable(parts, lambda part: _included_by(part, document, request))
+    return [one for part in taken_in for one in lists_of(part, document)]
 
 
-def _included_by(part: Section, document: Any) -> Iterator[Section]:
+def _included_by(part: Section, document: Any, request: Request) -> Iterator[Section]:
     arrays = [one for one in lists_of(part, document) if isinstance(one, list)]
     for requirement in _requirements(arrays):
         if canonicalize_name(requirement.name) == _project_name(document):
             yield from (Section("extra", canonicalize_name(name)) for name in requirement.extras)
     groups = [item["include-group"] for one in arrays for item in one if isinstance(item, dict)]
-    for table in (
-        named(at(document, "tool poetry group"), part.name) if part.kind == "group" else ()
-    ):
-        groups += table.get("include-groups", ())
+    if part.kind == "group":
+        for table in named(at(document, "tool poetry group"), part.name):
+            groups += table.get("include-groups", ())
     yield from (Section("group", canonicalize_name(name)) for name in groups)
+    if part == MAIN:
+        yield from _extras_asked_for(document, request)
 
 
 def _extras_asked_for(document: Any, request: Request) -> Iterator[Section]:

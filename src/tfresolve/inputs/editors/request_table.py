@@ -15,7 +15,6 @@ from tfresolve.inputs.editors.toml_rows import Row, rows_of
 from tfresolve.inputs.edits import IsOld, ListedSpec
 from tfresolve.inputs.files import InputFile
 from tfresolve.lock.model import Lock
-from tfresolve.model.request import Options
 from tfresolve.model.specs import Spec
 
 _KEY_OF_MANAGER = {"pip": "dependencies", "conda": "conda"}
@@ -119,9 +118,8 @@ class _Request:
         return lock_tables.rows_for(self._shared, self.own, key)
 
     def _listed(self, key: str, texts: Iterable[object]) -> list[ListedSpec]:
-        specs = tuple(Spec(str(text)) for text in texts)
-        options = Options(conda=specs) if key == "conda" else Options(pip=specs)
-        return list(edits.entries_of(options, self._lock))
+        manager = "conda" if key == "conda" else "pip"
+        return [edits.entry_of(Spec(str(text)), manager, self._lock) for text in texts]
 
     def edited(self) -> InputFile:
         return toml.as_file(self._document, self._file)
