@@ -88,9 +88,3 @@ class ProjectUse:
     """The name that the line expects it to have."""
     file: InputFile | None = None
     """The one file to read, in place of all that the folder has."""
-
-
-def with_markers(requirement: str, *markers: str) -> str:
-    """Return a line that holds only where all of these markers do. Empty ones don't count."""
-    joined = " and ".join(f"({marker})" for marker in markers if marker)
-    return f"{requirement} ; {joined}" if joined else requirement

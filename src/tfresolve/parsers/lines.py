@@ -17,6 +17,24 @@ def lines_of(value: object) -> list[str]:
     return list(filter(None, (without_comment(line).lstrip() for line in text.splitlines())))
 
 
+def sections_of(text: str) -> dict[str, list[str]]:
+    """Return the lines under each `[section]`. Those above the first have the empty name."""
+    sections: dict[str, list[str]] = {"": []}
+    current = sections[""]
+    for line in lines_of(text):
+        if line.startswith("["):
+            current = sections.setdefault(line.strip("[]"), [])
+        else:
+            current.append(line)
+    return sections
+
+
+def with_markers(requirement: str, *markers: str) -> str:
+    """Return a line that holds only where all of these markers do. Empty ones don't count."""
+    joined = " and ".join(f"({marker})" for marker in markers if marker)
+    return f"{requirement} ; {joined}" if joined else requirement
+
+
 def flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
     """Yield the requirements of sections named `extra:marker`, each with those as its marker."""
     for section, lines in sections.items():
@@ -24,5 +42,4 @@ def flatten(sections: Mapping[str, Iterable[str]]) -> Iterator[str]:
         for line in lines:
             requirement, _, own = line.partition(";")
             markers = [own.strip(), condition.strip(), extra and f'extra == "{extra}"']
-            marker = " and ".join(f"({marker})" for marker in markers if marker)
-            yield f"{requirement.strip()} ; {marker}" if marker else requirement.strip()
+            yield with_markers(requirement.strip(), *markers)

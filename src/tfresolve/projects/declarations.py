@@ -96,18 +96,19 @@ def from_setup_cfg(text: str) -> Declarations:
 
 
 def from_setup_py(source: str) -> Declarations:
-    found, identity = setup_py.keywords(source), setup_py.identity(source)
+    found = setup_py.keywords(source) | setup_py.arguments(source, "name", "version")
     literal = {key: value for key, value in found.items() if value is not setup_py.COMPUTED}
-    extras, python = literal.get("extras_require"), literal.get("python_requires")
+    texts = {key: value for key, value in found.items() if isinstance(value, str)}
+    extras = found.get("extras_require")
     return Declarations(
         requires=lines_of(literal["install_requires"]) if "install_requires" in literal else None,
         extras=_as_lines(extras) if isinstance(extras, dict) else None,
-        requires_python=python if isinstance(python, str) else "",
+        requires_python=texts.get("python_requires", ""),
         build_requires=lines_of(literal.get("setup_requires")),
-        computes_requires="install_requires" in found.keys() - literal.keys(),
-        computes_extras="extras_require" in found.keys() - literal.keys(),
-        name=identity.get("name", ""),
-        version=identity.get("version", ""),
+        computes_requires=found.get("install_requires") is setup_py.COMPUTED,
+        computes_extras=extras is setup_py.COMPUTED,
+        name=texts.get("name", ""),
+        version=texts.get("version", ""),
     )
 
 

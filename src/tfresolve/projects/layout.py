@@ -4,13 +4,13 @@ An editable install needs this much. Each build back end has its own key for the
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from tfresolve.parsers.lines import lines_of
+from tfresolve.parsers.lines import lines_of, sections_of
 from tfresolve.projects import declarations, setup_py
 
 _EXTENSIONS = "its compiled extensions"
@@ -130,19 +130,12 @@ def from_setup_py(source: str) -> Layout:
     literal = {key: value for key, value in found.items() if value is not setup_py.COMPUTED}
     folders, renamed = _package_folders(literal.get("package_dir") or {})
     groups = literal.get("entry_points") or {}
-    groups = dict(_sections(groups)) if isinstance(groups, str) else groups
-    entry_points = {group: lines_of(lines) for group, lines in groups.items()}
+    groups = sections_of(groups) if isinstance(groups, str) else groups
+    entry_points = {group: lines_of(lines) for group, lines in groups.items() if group}
     listed = setup_py.arguments(source, "packages", "py_modules").values()
     modules = [name for names in listed if isinstance(names, list) for name in lines_of(names)]
     scripts = lines_of(literal.get("scripts"))
     return Layout(folders, entry_points, scripts, [*lacking, *renamed], modules)
-
-
-def _sections(text: str) -> Iterator[tuple[str, str]]:
-    """Yield each `[group]` of a text, with the lines under it."""
-    for section in "\n".join(["", *lines_of(text)]).split("\n[")[1:]:
-        name, _, lines = section.partition("]")
-        yield name, lines
 
 
 def _package_folders(package_dir: Mapping[str, str]) -> tuple[list[str], list[str]]:

@@ -13,7 +13,7 @@ from packaging.metadata import RawMetadata, parse_email
 from tfresolve.knowledge import tools
 from tfresolve.model.metadata import Metadata, Unreadable
 from tfresolve.parsers import archives
-from tfresolve.parsers.lines import flatten, lines_of
+from tfresolve.parsers.lines import flatten, lines_of, sections_of
 from tfresolve.projects import declarations
 
 _WANTED = (
@@ -137,11 +137,5 @@ def _from_egg_info(files: Mapping[str, str], name: str) -> list[str] | None:
     mine = [f for f in folders if re.fullmatch(own, f.rpartition("/")[2], re.IGNORECASE)]
     if not mine:
         return None
-    sections: dict[str, list[str]] = {"": []}
-    current = sections[""]
-    for line in lines_of(files.get(f"{min(mine, key=len)}/requires.txt", "")):
-        if line.startswith("["):
-            current = sections.setdefault(line.strip("[]"), [])
-        else:
-            current.append(line)
+    sections = sections_of(files.get(f"{min(mine, key=len)}/requires.txt", ""))
     return list(flatten(sections))

@@ -40,12 +40,6 @@ def keywords(source: str) -> dict[str, Any]:
     return found
 
 
-def identity(source: str) -> dict[str, str]:
-    """Return the literal `name` and `version` of the call to `setup`."""
-    found = arguments(source, "name", "version")
-    return {key: value for key, value in found.items() if isinstance(value, str)}
-
-
 def arguments(source: str, *names: str) -> dict[str, Any]:
     """Return these arguments of the call to `setup`, each as a literal or as `COMPUTED`."""
     tree = _parse(source) or ast.Module([], [])

@@ -10,11 +10,12 @@ from packaging.utils import canonicalize_name
 from tfresolve.errors import InputError
 from tfresolve.inputs.files import InputFile
 from tfresolve.inputs.parsed import ParsedInputs, check_readable, with_own_source
-from tfresolve.inputs.project import Line, Project, with_markers
+from tfresolve.inputs.project import Line, Project
 from tfresolve.inputs.readers import poetry_versions
 from tfresolve.inputs.readers.indexes import ListedIndex, ListedIndexes
 from tfresolve.model.urls import without_secrets
 from tfresolve.parsers import lenient
+from tfresolve.parsers.lines import with_markers
 
 _PRIORITIES = ("default", "primary", "secondary", "supplemental", "explicit")
 _MARKER_KEYS = (

@@ -11,11 +11,11 @@ from packaging.utils import canonicalize_name
 from tfresolve.errors import InputError
 from tfresolve.inputs.files import PROJECT_FILES, InputFile
 from tfresolve.inputs.parsed import NeedsBuild, ParsedInputs
-from tfresolve.inputs.project import Line, Project, ProjectUse, with_markers
+from tfresolve.inputs.project import Line, Project, ProjectUse
 from tfresolve.inputs.readers import direct
 from tfresolve.knowledge import frameworks
 from tfresolve.parsers import lenient
-from tfresolve.parsers.lines import flatten, without_comment
+from tfresolve.parsers.lines import flatten, with_markers, without_comment
 from tfresolve.projects import declarations
 
 _TABLES = "project|build-system|dependency-groups|tool|(dev-)?packages|source"

@@ -13,12 +13,13 @@ from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel
 from tfresolve.errors import InputError
 from tfresolve.inputs.files import InputFile, local_path
 from tfresolve.inputs.parsed import ParsedInputs, with_own_source
-from tfresolve.inputs.project import Line, with_markers
+from tfresolve.inputs.project import Line
 from tfresolve.inputs.readers import other_locks, poetry
 from tfresolve.inputs.readers.indexes import flat_place
 from tfresolve.knowledge import frameworks, tools
 from tfresolve.knowledge.mirrors import is_public_index
 from tfresolve.model.urls import host_of, without_secrets
+from tfresolve.parsers.lines import with_markers
 
 # The folder that PyPI and its mirrors give to a file.
 _PYPI_FOLDER = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}/")

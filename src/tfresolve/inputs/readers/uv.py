@@ -10,11 +10,12 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.inputs.files import InputFile, relative
 from tfresolve.inputs.parsed import ParsedInputs, with_own_source
-from tfresolve.inputs.project import Line, Project, with_markers
+from tfresolve.inputs.project import Line, Project
 from tfresolve.inputs.readers import poetry
 from tfresolve.inputs.readers.indexes import ListedIndex, ListedIndexes, flat_place, option_line
 from tfresolve.inputs.readers.pip_options import PYPI
 from tfresolve.parsers import lenient
+from tfresolve.parsers.lines import with_markers
 from tfresolve.projects import declarations
 
 
