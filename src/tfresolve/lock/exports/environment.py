@@ -24,14 +24,29 @@ _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z_$]([\w.+!=$/-
 
 def render(lock: Lock) -> str:
     """Return the file's text, made without PyYAML, whose import would slow `check` by a tenth."""
-    document = _document(lock, library_folders(lock))
-    *conda, pip = document["dependencies"]
-    lines = [_WITHOUT_HOOK] if lock.request.compat_v1 else []
-    lines += [f"name: {_scalar(document['name'])}"]
-    lines += ["channels:", *(f"- {_scalar(channel)}" for channel in document["channels"])]
+    return _text(lock, library_folders(lock))
+
+
+def _text(lock: Lock, libraries: list[str]) -> str:
+    request = lock.request
+    # Without `nodefaults`, conda appends the user's own channels.
+    channels = [*request.channels, "nodefaults"]
+    conda = [f"{p.name}={p.version}={p.build}" for p in lock.conda]
+    pip = [f"--extra-index-url {index}" for index in extra_index_urls(lock)]
+    pip += [f"--find-links {_from_lock_folder(link, lock)}" for link in request.find_links]
+    pip += [requirement_line(package, request.root) for package in lock.pip]
+    variables = request.environment_variables
+    # conda expands nothing in `variables`, but the loader reads $ORIGIN as Python's folder.
+    if folders := [f"$ORIGIN/../{folder}" for folder in libraries]:
+        own = filter(None, [variables.get("LD_LIBRARY_PATH")])
+        variables["LD_LIBRARY_PATH"] = ":".join([*folders, *own])
+
+    lines = [_WITHOUT_HOOK] if request.compat_v1 else []
+    lines += [f"name: {_scalar(lock.name)}"]
+    lines += ["channels:", *(f"- {_scalar(channel)}" for channel in channels)]
     lines += ["dependencies:", *(f"- {_scalar(spec)}" for spec in conda)]
-    lines += ["- pip:", *(f"  - {_scalar(line)}" for line in pip["pip"])]
-    if variables := document.get("variables"):
+    lines += ["- pip:", *(f"  - {_scalar(line)}" for line in pip)]
+    if variables:
         lines += ["variables:", *(f"  {_scalar(k)}: {_scalar(v)}" for k, v in variables.items())]
     return _HEADER.format(platform=lock.platform) + "".join(f"{line}\n" for line in lines)
 
@@ -54,7 +69,8 @@ def differences(lock: Lock, text: str) -> Iterator[tuple[str, str]]:
 
     Raise ValueError if `text` isn't an environment file.
     """
-    if text == render(lock):
+    current = render(lock)
+    if text == current:
         return
     import yaml
 
@@ -62,9 +78,10 @@ def differences(lock: Lock, text: str) -> Iterator[tuple[str, str]]:
         found = _entries(yaml.load(text, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError, AttributeError, TypeError):
         raise ValueError("it can't be read as an environment") from None
-    if found == _entries(_document(lock, _released_library_folders(lock))):
+    released = _text(lock, _released_library_folders(lock))
+    if found == _entries(yaml.load(released, yaml.BaseLoader)):
         return
-    locked = _entries(_document(lock, library_folders(lock)))
+    locked = _entries(yaml.load(current, yaml.BaseLoader))
     for key in sorted(locked.keys() | found.keys()):
         if locked.get(key) != found.get(key):
             yield (
@@ -86,26 +103,6 @@ def _entries(document: Any) -> dict[tuple[str, str], set[str]]:
     for section, line in lines:
         entries.setdefault((section, re.split(r"[=<>!~: ]", line)[0]), set()).add(line)
     return entries
-
-
-def _document(lock: Lock, libraries: list[str]) -> dict[str, Any]:
-    dependencies: list[Any] = [f"{p.name}={p.version}={p.build}" for p in lock.conda]
-    indexes = [f"--extra-index-url {index}" for index in extra_index_urls(lock)]
-    indexes += [f"--find-links {_from_lock_folder(link, lock)}" for link in lock.request.find_links]
-    packages = (requirement_line(package, lock.request.root) for package in lock.pip)
-    dependencies.append({"pip": [*indexes, *packages]})
-    document: dict[str, Any] = {
-        "name": lock.name,
-        # Without `nodefaults`, conda appends the user's own channels.
-        "channels": [*lock.request.channels, "nodefaults"],
-        "dependencies": dependencies,
-    }
-    variables = lock.request.environment_variables
-    # conda expands nothing in `variables`, but the loader reads $ORIGIN as Python's folder.
-    if folders := [f"$ORIGIN/../{folder}" for folder in libraries]:
-        own = filter(None, [variables.get("LD_LIBRARY_PATH")])
-        variables["LD_LIBRARY_PATH"] = ":".join([*folders, *own])
-    return document | ({"variables": variables} if variables else {})
 
 
 def _from_lock_folder(place: str, lock: Lock) -> str:
