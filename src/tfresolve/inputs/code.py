@@ -5,14 +5,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfresolve.errors import first_few
 from tfresolve.inputs.files import InputFile
 
 if TYPE_CHECKING:
-    from tfresolve.scan.facts import Location, Skipped, SourceFile
+    from tfresolve.scan.facts import Location, SourceFile
 
 MOST_FILES = 200
 MOST_FOLDERS = 3000
 MOST_NAMED = 3
+
+_UNREAD_CODE = ("too-large", "unreadable", "syntax-error", "limit")
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,6 @@ class ProjectCode:
                 f"only {len(files):,} of {len(sources):,} source files were read; "
                 "`tfresolve revive` reads more"
             )
-        faults = [f"{s.path} ({s.detail})" for s in skipped if _is_unread_code(s)]
-        if faults:
-            rest = f" and {len(faults) - MOST_NAMED} more" if len(faults) > MOST_NAMED else ""
-            notes.append(f"some code wasn't read in full: {', '.join(faults[:MOST_NAMED])}{rest}")
+        if faults := [f"{s.path} ({s.detail})" for s in skipped if s.kind in _UNREAD_CODE]:
+            notes.append(f"some code wasn't read in full: {first_few(faults, MOST_NAMED)}")
         return files, tuple(notes)
-
-
-def _is_unread_code(skipped: "Skipped") -> bool:
-    return skipped.kind in ("too-large", "unreadable", "syntax-error", "limit")

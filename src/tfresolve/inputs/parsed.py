@@ -32,11 +32,7 @@ Fetch = Callable[[str, "ParsedInputs"], bytes]
 
 
 class Undecidable(InputError):
-    """What a file says depends on something that this command doesn't have."""
-
-
-class NeedsBuild(Undecidable):
-    """Only running a file would tell what it says."""
+    """What a file says depends on something that this command doesn't have, such as a build."""
 
 
 class Lost(NamedTuple):

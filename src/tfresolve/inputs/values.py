@@ -143,7 +143,7 @@ def channel(text: str) -> str:
     return text.rstrip("/")
 
 
-def as_of_date(text: str, files: Sequence[Path], root: Path | None = None) -> str:
+def as_of_date(text: str, files: Sequence[Path], root: Path) -> str:
     """Return the day that the option's value stands for, or the empty string for no value.
 
     "git" stands for the last commit of the input files, or with none, of the project's folder.
@@ -155,10 +155,10 @@ def as_of_date(text: str, files: Sequence[Path], root: Path | None = None) -> st
             raise InputError(
                 f"{text!r} isn't a value for --as-of", hint="write it like 2019-05-01, or say git"
             ) from None
-    if root is not None and not files:
+    if not files:
         return _project_date(root)
     dates = [last_commit_date(file) for file in files]
-    if not dates or not all(dates):
+    if not all(dates):
         raise InputError(
             "--as-of git needs an input file that is committed to git",
             hint="name such a file with -f, or give the date itself",

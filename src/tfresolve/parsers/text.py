@@ -16,9 +16,9 @@ _WIDE_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]+")
 
 
-def read_text(path: Path, name: str = "") -> str:
+def read_text(path: Path) -> str:
     """Return a file's text. Raise `InputError` if it is unreadable, too large or binary."""
-    return as_text(read_bytes(path, LARGEST, name), name or str(path))
+    return as_text(read_bytes(path, LARGEST), str(path))
 
 
 def as_text(content: bytes, name: str) -> str:

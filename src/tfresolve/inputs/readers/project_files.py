@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from tfresolve.errors import InputError
 from tfresolve.inputs.files import PROJECT_FILES, InputFile
-from tfresolve.inputs.parsed import NeedsBuild, ParsedInputs
+from tfresolve.inputs.parsed import ParsedInputs, Undecidable
 from tfresolve.inputs.project import Line, Project, ProjectUse
 from tfresolve.inputs.readers import direct
 from tfresolve.knowledge import frameworks
@@ -169,7 +169,7 @@ def _from_declarations(declared: declarations.Declarations, file: InputFile, key
 
 def _built(known: Project, file: InputFile, into: ParsedInputs) -> Project:
     if into.build is None:
-        raise NeedsBuild(
+        raise Undecidable(
             f"{file.label} computes its dependencies, and locking runs no code",
             hint="add --allow-build to run it, or name the file that it reads with -f",
         )

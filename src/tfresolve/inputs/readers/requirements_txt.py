@@ -12,7 +12,6 @@ from tfresolve.inputs.files import InputFile, local_path
 from tfresolve.inputs.parsed import ParsedInputs, located, pip_spec, with_own_source
 from tfresolve.inputs.project import ALWAYS, Condition, Line
 from tfresolve.inputs.readers import direct, pip_options
-from tfresolve.model.specs import PipSpec
 from tfresolve.model.urls import checked_url, recordable, without_secrets
 from tfresolve.parsers import requirements
 from tfresolve.parsers.requirements import PipOption
@@ -106,7 +105,8 @@ class LineReader:
                 self.into.credential_urls.append(checked_url(f"{spec.name}'s index", index))
             spec = replace(spec, index=recordable(index).rstrip("/"))
         specs = self.into.constraints if self.as_constraints else self.into.pip
-        self._add([spec], self.into.limits if line.is_limit else specs)
+        specs = self.into.limits if line.is_limit else specs
+        specs.append(self.condition.on(spec))
 
     def _flat_index(self, line: Line) -> str:
         place = self.into.expanded_index(line.index, line.origin)
@@ -117,10 +117,7 @@ class LineReader:
 
     def _direct(self, text: str, origin: str) -> None:
         specs = direct.read(text, origin, self._folder, self.condition, self.into)
-        self._add(specs, self.into.pip)
-
-    def _add(self, specs: Iterable[PipSpec], to: list[PipSpec]) -> None:
-        to += map(self.condition.on, specs)
+        self.into.pip.extend(map(self.condition.on, specs))
 
     def _option(self, option: PipOption, origin: str) -> None:
         if option.name in ("--requirement", "--constraint"):

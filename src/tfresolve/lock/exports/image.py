@@ -91,10 +91,10 @@ class Image:
             return f"git {Revision.parse(package.url).repository}"
         if package.local_file:
             return f"file {package.local_file}"
-        if package.url or package.index in self.lock.request.find_links:
-            return (
-                f"url {package.url.partition('#')[0]}" if package.url else f"page {package.index}"
-            )
+        if package.url:
+            return f"url {package.url.partition('#')[0]}"
+        if package.index in self.lock.request.find_links:
+            return f"page {package.index}"
         is_main = package.index in ("", "pypi")
         is_url = urls.is_url(package.index)
         index = package.index if is_url else self.index_url(package.index or "pypi")
