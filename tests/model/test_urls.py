@@ -1,6 +1,6 @@
 import pytest
 
-from tfresolve.errors import InputError
+from tfresolve.errors import InputError, SourceError
 from tfresolve.model import urls
 
 
@@ -50,3 +50,11 @@ def test_a_variable_may_hold_a_whole_query_and_must_be_set():
 def test_a_query_is_secret_by_its_name_or_its_length():
     url = "https://h/a?raw=true&private_token=abc&t=0123456789abcdef&key=${KEY}"
     assert urls.secrets_in_query(url) == ["private_token=abc", "t=0123456789abcdef"]
+
+
+@pytest.mark.parametrize("scheme", ["http", "HTTP", "Http"])
+def test_plain_http_is_refused_however_it_is_spelled(scheme):
+    url = f"{scheme}://me:hunter2@h/simple"
+    with pytest.raises(SourceError, match="is plain HTTP"):
+        urls.check_transport(url, ())
+    urls.check_transport(url, ["h"])

@@ -199,9 +199,10 @@ def has_host_in(url: str, hosts: Iterable[str]) -> bool:
 
 def check_transport(url: str, trusted_hosts: Iterable[str]) -> None:
     """Refuse plain HTTP to an untrusted host, since anyone on the way could change the hashes."""
-    host = urlsplit(url).hostname or ""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
     is_loopback = re.fullmatch(r"localhost|::1|127(\.\d+){3}", host)
-    if url.startswith("http:") and not is_loopback and not has_host_in(url, trusted_hosts):
+    if parts.scheme == "http" and not is_loopback and not has_host_in(url, trusted_hosts):
         raise SourceError(
             f"{without_secrets(url)} is plain HTTP",
             hint=f"use https://, or allow it with --trusted-host {host}",
