@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfresolve.errors import InputError, first_few
 from tfresolve.scan.facts import SourceFile
-from tfresolve.scan.listing import Listing, parents, read_limited, submodules_of
+from tfresolve.scan.listing import Listing, parents, submodules_of, text_or_empty
 
 
 def separate_in(listing: Listing) -> set[str]:
@@ -42,5 +42,4 @@ def check_one_project(root: Path, clones: Set[str], files: Sequence[SourceFile])
 
 def _is_absorbed(root: Path, folder: str) -> bool:
     """Return whether git keeps a clone's history in a repository above, as for a submodule."""
-    link = read_limited(root, f"{folder}/.git", 1 << 20)
-    return isinstance(link, bytes) and bool(re.match(rb"gitdir: .*\bmodules/", link))
+    return bool(re.match(r"gitdir: .*\bmodules/", text_or_empty(root, f"{folder}/.git")))

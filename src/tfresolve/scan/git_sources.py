@@ -10,12 +10,11 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from tfresolve.scan.facts import GitSource, Location
-from tfresolve.scan.listing import Listing, read_limited
+from tfresolve.scan.listing import Listing, submodules_of, text_or_empty
 
 _URL = re.compile(r"https?://[\w.:-]+/[\w./-]+")
 _FORGE = r"https://(?:github|gitlab)\.com/[\w-]+/[\w.-]*\w"
 _ARCHIVE = re.compile(rf"({_FORGE})/archive/(?:refs/\w+/)?([\w.-]+?)\.(?:zip|tar\.gz)")
-_SUBMODULE = re.compile(r"(?s)\[submodule.*?(?=\[submodule|\Z)")
 
 
 def installed_from(requirement: str) -> str | None:
@@ -51,24 +50,17 @@ def linked_in(path: str, text: str) -> Iterator[GitSource]:
 
 def submodule_sources(listing: Listing) -> Iterator[GitSource]:
     """Yield each submodule that isn't checked out, at the commit that git has for it."""
-    content = read_limited(listing.root, ".gitmodules", 1 << 20)
-    for section in (
-        _SUBMODULE.findall(content.decode(errors="replace")) if isinstance(content, bytes) else ()
-    ):
-        keys = dict(re.findall(r'(?m)^\s*(path|url)\s*=\s*"?(.*[^\s"])', section))
-        url, folder = _web(keys.get("url", "")), keys.get("path", "")
-        if folder in listing.absent_submodules and _URL.fullmatch(url):
+    for folder, written in submodules_of(listing.root).items():
+        if folder in listing.absent_submodules and _URL.fullmatch(url := _web(written)):
             commit = _commit_of(listing, folder)
-            yield GitSource(
-                "@".join(filter(None, [f"git+{url}", commit])), Location(".gitmodules", 0)
-            )
+            source = f"git+{url}@{commit}" if commit else f"git+{url}"
+            yield GitSource(source, Location(".gitmodules", 0))
 
 
 def without_itself(sources: Iterable[GitSource], root: Path) -> tuple[GitSource, ...]:
     """Leave out the repository itself, which is known by its folder's name or by its remotes."""
-    config = read_limited(root, ".git/config", 1 << 20)
-    text = config.decode(errors="replace") if isinstance(config, bytes) else ""
-    own = {re.sub(r"-(master|main)$", "", root.name), *re.findall(r"(?m)^\s*url\s*=\s*(\S+)", text)}
+    remotes = re.findall(r"(?m)^\s*url\s*=\s*(\S+)", text_or_empty(root, ".git/config"))
+    own = {re.sub(r"-(master|main)$", "", root.name), *remotes}
     names = set(map(repository_name, own))
     return tuple(source for source in sources if repository_name(source.url) not in names)
 

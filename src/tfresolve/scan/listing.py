@@ -12,6 +12,7 @@ from pathlib import Path
 from posixpath import basename, dirname, join, normpath
 
 from tfresolve.errors import InputError
+from tfresolve.parsers.text import LARGEST
 from tfresolve.scan import known
 from tfresolve.scan.facts import Skipped
 
@@ -22,6 +23,7 @@ _HIDDEN_BUT_READ = {".github", ".circleci", ".devcontainer", ".binder", ".ci", "
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _INSTALLED = {"site-packages", "dist-packages"}
 _VENDOR_FOLDERS = {"vendor", "_vendor", "vendored", "third_party", "thirdparty", "3rdparty"}
+_SUBMODULE_KEY = re.compile(r'(?m)^\s*(path|url)\s*=\s*"?(.*[^\s"])')
 _SMALLEST_LIBRARY = 20
 _MOST_LINKED_FOLDERS = 100
 # Data sets hold millions of these, and no reader wants them.
@@ -117,7 +119,7 @@ def _by_depth(path: str) -> tuple[int, list[str]]:
     return path.count("/"), path.split("/")
 
 
-def read_limited(root: Path, path: str, largest: int) -> bytes | Skipped:
+def read_limited(root: Path, path: str, largest: int = LARGEST) -> bytes | Skipped:
     """Return the content of a file in the repository, or the reason for not reading it."""
     try:
         if (root / path).is_symlink() and (link := _unfollowed_link(root, path)):
@@ -128,6 +130,12 @@ def read_limited(root: Path, path: str, largest: int) -> bytes | Skipped:
         return (root / path).read_bytes()
     except OSError as error:
         return _unreadable(path, error)
+
+
+def text_or_empty(root: Path, path: str) -> str:
+    """Return the text of a file in the repository, or "" if it is missing or may not be read."""
+    content = read_limited(root, path)
+    return "" if isinstance(content, Skipped) else content.decode(errors="replace")
 
 
 def _unreadable(path: str, error: OSError) -> Skipped:
@@ -183,11 +191,12 @@ def _leads_out_to_code(root: Path, link: str) -> bool:
     return False
 
 
-def submodules_of(root: Path) -> list[str]:
-    """Return the folders that a repository's `.gitmodules` names."""
-    content = read_limited(root, ".gitmodules", 1 << 20)
+def submodules_of(root: Path) -> dict[str, str]:
+    """Return the folders that a repository's `.gitmodules` names, each with its URL."""
+    content = read_limited(root, ".gitmodules")
     text = "" if isinstance(content, Skipped) else os.fsdecode(content)
-    return re.findall(r'^\s*path\s*=\s*"?(.*[^\s"])', text, re.MULTILINE)
+    sections = (dict(_SUBMODULE_KEY.findall(part)) for part in re.split(r"(?m)^\s*\[", text))
+    return {keys["path"]: keys.get("url", "") for keys in sections if "path" in keys}
 
 
 def _absent_submodules(root: Path, paths: list[str]) -> tuple[str, ...]:

@@ -6,9 +6,8 @@ from posixpath import basename, dirname, join
 
 from tfresolve.knowledge.compilers import signs
 from tfresolve.knowledge.system_packages import known_programs, package_with
-from tfresolve.parsers.text import LARGEST
 from tfresolve.scan.facts import Location, NativeCode, SystemNeed
-from tfresolve.scan.listing import Listing, read_limited
+from tfresolve.scan.listing import Listing, text_or_empty
 
 MOST_FILES = 2000
 
@@ -32,7 +31,7 @@ def read_native(listing: Listing) -> NativeCode:
     headers = [path for path in listing.others if _HEADER.fullmatch(path)][:MOST_FILES]
     scripts = [p for p in (*listing.others, *listing.sources) if _BUILDER.fullmatch(p)][:MOST_FILES]
     read = (*scripts, *sources, *headers) if sources else scripts
-    texts = {path: _text_of(listing, path) for path in read}
+    texts = {path: text_or_empty(listing.root, path) for path in read}
     builders = [path for path in scripts if sources and _COMPILES.search(texts[path])]
     modules = {
         join(dirname(path), *name.split(".")): path
@@ -47,11 +46,6 @@ def read_native(listing: Listing) -> NativeCode:
     ]
     needs = tuple(_system_needs(texts, headers))
     return NativeCode(tuple(sources), tuple(builders), modules, tuple(found), needs)
-
-
-def _text_of(listing: Listing, path: str) -> str:
-    content = read_limited(listing.root, path, LARGEST)
-    return content.decode(errors="replace") if isinstance(content, bytes) else ""
 
 
 def _modules_in(path: str, text: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from posixpath import basename, dirname, join, normpath
 
-from tfresolve.parsers.text import LARGEST, decode
+from tfresolve.parsers.text import decode
 from tfresolve.scan.facts import Skipped
 from tfresolve.scan.listing import Listing, read_limited
 from tfresolve.scan.requirement_names import CONDA_DEPENDENCIES, PIP_FILE, SECONDARY
@@ -75,10 +75,10 @@ def find_requirement_files(
 
 def is_exported(root: Path, path: str) -> bool:
     """Return whether tfresolve wrote a file, which then says nothing of what its authors used."""
-    content = read_limited(root, path, LARGEST)
+    content = read_limited(root, path)
     return not isinstance(content, Skipped) and bool(_EXPORTED.match(decode(content[:2000])))
 
 
 def _holds(listing: Listing, path: str, pattern: re.Pattern[str]) -> bool:
-    content = read_limited(listing.root, path, LARGEST)
+    content = read_limited(listing.root, path)
     return not isinstance(content, Skipped) and bool(pattern.search(decode(content)))

@@ -4,12 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from posixpath import basename, dirname, join, normpath
 
-from tfresolve.parsers.text import LARGEST
 from tfresolve.scan.documents.commands import LAUNCHERS
 from tfresolve.scan.documents.readme import scripts_named
 from tfresolve.scan.facts import Repository
 from tfresolve.scan.import_graph import ImportGraph
-from tfresolve.scan.listing import read_limited
+from tfresolve.scan.listing import text_or_empty
 from tfresolve.tasks.table import Task
 
 
@@ -41,9 +40,7 @@ def python_files_of(task: Task, repository: Repository) -> set[str]:
     names += started
     for path in scripts:
         if path not in known and is_file_of(repository, path):
-            content = read_limited(repository.root, path, LARGEST)
-            text = content.decode(errors="replace") if isinstance(content, bytes) else ""
-            text = re.sub(r"(?m)^\s*#.*", "", text)
+            text = re.sub(r"(?m)^\s*#.*", "", text_or_empty(repository.root, path))
             names += scripts_named(text)
             folders.append(dirname(path))
             inner = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from tfresolve.parsers.text import LARGEST, decode
+from tfresolve.parsers.text import decode
 from tfresolve.scan.documents import automation, readme
 from tfresolve.scan.documents.shell import Instructions
 from tfresolve.scan.facts import Skipped
@@ -53,7 +53,7 @@ def read_documents(listing: Listing) -> Documents:
         if (reader := _reader_of(path)) and not listing.is_vendored(path)
     ]
     for path, reader in readers[:MOST_DOCUMENTS]:
-        content = read_limited(listing.root, path, LARGEST)
+        content = read_limited(listing.root, path)
         if isinstance(content, Skipped):
             found.skipped.append(content)
             continue
