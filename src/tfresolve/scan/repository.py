@@ -37,12 +37,12 @@ def scan(root: Path, paths: Sequence[Path] = ()) -> Repository:
     skipped = [*listing.skipped, *reader.skipped, *documents.skipped]
     models = tuple(read_models(listing, skipped))
     written, last_changed = days_of(listing.root, [file.path for file in files], skipped)
-    findings = (documents.findings, *reader.notebooks)
+    findings = (documents, *reader.notebooks)
     mentions = [mention for found in findings for mention in found.mentions]
     mentions += (mention for model in models for mention in mentions_of(model))
     installed_files = (named for found in findings for named in found.requirement_files)
     requirement_files = find_requirement_files(listing, installed_files, skipped)
-    git_sources = (*submodule_sources(listing), *documents.findings.git_sources)
+    git_sources = (*submodule_sources(listing), *documents.git_sources)
     return Repository(
         root=listing.root,
         files=files,
@@ -53,11 +53,11 @@ def scan(root: Path, paths: Sequence[Path] = ()) -> Repository:
         skipped=tuple(skipped),
         saved_models=models,
         unread=tuple(reader.unread),
-        commands=tuple(documents.findings.commands),
+        commands=tuple(documents.commands),
         native=reader.native,
-        downloads=tuple(documents.findings.downloads),
-        system_needs=tuple(documents.findings.system_needs),
-        libraries_named=frozenset(documents.findings.libraries),
+        downloads=tuple(documents.downloads),
+        system_needs=tuple(documents.system_needs),
+        libraries_named=frozenset(documents.libraries),
         git_sources=without_itself(git_sources, listing.root),
     )
 

@@ -7,7 +7,7 @@ import yaml
 
 from tfresolve.scan import known
 from tfresolve.scan.documents.prose import stated_version
-from tfresolve.scan.documents.shell import Instructions, Line, joined, read_installs
+from tfresolve.scan.documents.shell import Instructions, joined, lines_of, read_installs
 from tfresolve.scan.facts import Location, Mention
 
 _FROM = re.compile(r"\s*FROM:?\s+(?:--\S+\s+)*(\S+):([^\s@]+)", re.IGNORECASE)
@@ -17,11 +17,11 @@ _PYTHON_VERSION = re.compile(r"[23]\.(\d+|x)")
 
 
 def read_script(path: str, text: str, findings: Instructions) -> None:
-    read_installs(_lines(path, text), "script", findings)
+    read_installs(lines_of(path, text), "script", findings)
 
 
 def read_dockerfile(path: str, text: str, findings: Instructions) -> None:
-    lines = [(location, _as_shell(line)) for location, line in _lines(path, text)]
+    lines = [(location, _as_shell(line)) for location, line in lines_of(path, text)]
     for location, command in joined(lines):
         if base := _FROM.match(command):
             findings.mentions += (
@@ -40,11 +40,7 @@ def read_ci(path: str, text: str, findings: Instructions) -> None:
             location = Location(path, start)
             findings.mentions.append(Mention("python", specifier, "pip", "ci", False, location))
         elif key not in ("name", "description"):
-            read_installs(_lines(path, scalar.value, start), "ci", findings)
-
-
-def _lines(path: str, text: str, start: int = 1) -> Iterator[Line]:
-    return ((Location(path, n), line) for n, line in enumerate(text.split("\n"), start))
+            read_installs(lines_of(path, scalar.value, start), "ci", findings)
 
 
 def _as_shell(line: str) -> str:

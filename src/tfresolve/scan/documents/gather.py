@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from posixpath import basename
 
 import yaml
 
@@ -15,38 +15,28 @@ from tfresolve.scan.listing import Listing, read_limited
 from tfresolve.scan.requirement_files import is_exported
 
 MOST_DOCUMENTS = 2000
-_LONGEST_LINE = 5000
 
-_README = (
-    r"readme|(read_?me|install\w*|setup|getting.?started|dependencies)"
+_DOCKERFILE = re.compile(r"(?i)(docker|container)file([._-].*)?|.*\.dockerfile|singularity(\..*)?")
+_CI = re.compile(
+    r"(?i)(\.github/workflows/.*|\.circleci/config|\.travis|\.gitlab-ci|azure-pipelines"
+    r"|\.?appveyor)\.ya?ml"
+)
+_SCRIPT = re.compile(r"(?i).*\.(sh|bash|bat|sbatch|slurm)|makefile|postbuild")
+_README = re.compile(
+    r"(?i)readme|(read_?me|install\w*|setup|getting.?started|dependencies)"
     r"([._-][\w.-]*)?\.(md|markdown|rst|txt)"
 )
-_READERS: tuple[tuple[str, Callable[[str, str, Instructions], None]], ...] = (
-    (
-        r"(docker|container)file([._-].*)?|.*\.dockerfile|singularity(\..*)?",
-        automation.read_dockerfile,
-    ),
-    (
-        r"(\.github/workflows/.*|\.circleci/config|\.travis|\.gitlab-ci|azure-pipelines|\.?appveyor)\.ya?ml",
-        automation.read_ci,
-    ),
-    (r".*\.(sh|bash|bat|sbatch|slurm)|makefile|postbuild", automation.read_script),
+_READERS = (
+    (_DOCKERFILE, automation.read_dockerfile),
+    (_CI, automation.read_ci),
+    (_SCRIPT, automation.read_script),
     (_README, readme.read_readme),
 )
-_PATTERNS = [(re.compile(pattern, re.IGNORECASE), reader) for pattern, reader in _READERS]
 
 
-@dataclass
-class Documents:
-    findings: Instructions = field(default_factory=Instructions)
-    scripts: list[tuple[str, str]] = field(default_factory=list)
-    """Each README with a Python file that it names."""
-    skipped: list[Skipped] = field(default_factory=list)
-
-
-def read_documents(listing: Listing) -> Documents:
+def read_documents(listing: Listing) -> Instructions:
     """Read the documents, shallowest first."""
-    found = Documents()
+    found = Instructions()
     readers = [
         (path, reader)
         for path in listing.others
@@ -60,11 +50,8 @@ def read_documents(listing: Listing) -> Documents:
         if is_exported(listing.root, path):
             continue
         text = unicodedata.normalize("NFKC", decode(content))  # Full-width punctuation too.
-        if reader is readme.read_readme:  # A longer line is an embedded image.
-            text = "\n".join(line[:_LONGEST_LINE] for line in text.split("\n"))
-            found.scripts += ((path, script) for script in readme.scripts_named(text))
         try:
-            reader(path, text, found.findings)
+            reader(path, text, found)
         except (yaml.YAMLError, RecursionError):
             found.skipped.append(Skipped(path, "unreadable", "it isn't valid YAML"))
     for path, _ in readers[MOST_DOCUMENTS:][:1]:
@@ -74,7 +61,5 @@ def read_documents(listing: Listing) -> Documents:
 
 
 def _reader_of(path: str) -> Callable[[str, str, Instructions], None] | None:
-    name = (
-        path if path.startswith((".github/workflows/", ".circleci/")) else path.rpartition("/")[2]
-    )
-    return next((reader for pattern, reader in _PATTERNS if pattern.fullmatch(name)), None)
+    name = path if path.startswith((".github/workflows/", ".circleci/")) else basename(path)
+    return next((reader for pattern, reader in _READERS if pattern.fullmatch(name)), None)

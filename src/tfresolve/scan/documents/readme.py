@@ -12,10 +12,11 @@ from markdown_it.token import Token
 from tfresolve.scan import known
 from tfresolve.scan.documents.commands import read_commands
 from tfresolve.scan.documents.prose import versions_in
-from tfresolve.scan.documents.shell import Instructions, Line, read_installs
+from tfresolve.scan.documents.shell import Instructions, Line, lines_of, read_installs
 from tfresolve.scan.facts import Location, Mention, SystemNeed
 from tfresolve.scan.git_sources import linked_in
 
+_LONGEST_LINE = 5000  # A longer one is an embedded image.
 _BADGE = re.compile(r"shields\.io/badge/([^\s\"')?/]+)-[^\s\"')?/-]+")
 _URL = re.compile(r"\b\w+://\S+", re.ASCII)
 _DOWNLOAD = re.compile(r"(?i)download(?!s)|\b(wget|curl|gdown)\b|下载|drive\.google|dropbox|zenodo")
@@ -43,6 +44,7 @@ class _Passage:
 
 
 def read_readme(path: str, text: str, findings: Instructions) -> None:
+    text = "\n".join(line[:_LONGEST_LINE] for line in text.split("\n"))
     is_markdown = not path.lower().endswith((".rst", ".txt"))
     passages = list(_markdown(text) if is_markdown else _plain(text))
     passages += _badges(text)
@@ -52,11 +54,9 @@ def read_readme(path: str, text: str, findings: Instructions) -> None:
     findings.commands += (commands := list(read_commands(map(_without_its_sentence, lines))))
     findings.system_needs += (SystemNeed("program", c.words[0], c.location) for c in commands)
     findings.libraries |= known.library_modules().intersection(re.findall(r"\w+", text.lower()))
-    numbered = enumerate(text.split("\n"), 1)
-    findings.downloads += (
-        (Location(path, n), line) for n, line in numbered if _DOWNLOAD.search(line)
-    )
+    findings.downloads += (line for line in lines_of(path, text) if _DOWNLOAD.search(line[1]))
     findings.git_sources += linked_in(path, text)
+    findings.scripts += ((path, script) for script in scripts_named(text))
     installed = {(m.name, m.location.line) for m in findings.mentions[before:]}
     for passage in passages:
         if passage.kind != "code" and not passage.text.endswith("\\"):

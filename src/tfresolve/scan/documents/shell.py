@@ -18,6 +18,7 @@ from tfresolve.scan.facts import (
     Manager,
     Mention,
     MentionSource,
+    Skipped,
     SystemNeed,
     TypedCommand,
 )
@@ -66,6 +67,13 @@ class Instructions:
     downloads: list[Line] = field(default_factory=list)
     libraries: set[str] = field(default_factory=set)
     git_sources: list[GitSource] = field(default_factory=list)
+    scripts: list[tuple[str, str]] = field(default_factory=list)
+    """Each README with a Python file that it names."""
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def lines_of(path: str, text: str, start: int = 1) -> Iterator[Line]:
+    return ((Location(path, n), line) for n, line in enumerate(text.split("\n"), start))
 
 
 def joined(lines: Iterable[Line]) -> Iterator[Line]:
