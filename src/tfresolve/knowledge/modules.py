@@ -42,7 +42,7 @@ class Provider:
         return not self.only_for or self._is_among(dotted_name, self.only_for)
 
     def _is_among(self, dotted_name: str, members: tuple[str, ...]) -> bool:
-        return any(f"{dotted_name}.".startswith(f"{self.module}.{member}.") for member in members)
+        return is_under(dotted_name, (f"{self.module}.{member}" for member in members))
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,11 @@ class _Modules:
 class _Ranking:
     source: str
     distributions: frozenset[str]
+
+
+def is_under(dotted_name: str, prefixes: Iterable[str]) -> bool:
+    """Return whether a name is one of these, or lies below one."""
+    return any(f"{dotted_name}.".startswith(f"{prefix}.") for prefix in prefixes)
 
 
 def provider_of(dotted_module: str) -> Provider | None:

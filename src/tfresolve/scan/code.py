@@ -14,7 +14,7 @@ from tfresolve.errors import InputError
 from tfresolve.graphs import reachable
 from tfresolve.scan import roles
 from tfresolve.scan.documents.shell import Instructions
-from tfresolve.scan.facts import PythonClue, Skipped, SourceFile
+from tfresolve.scan.facts import ClueKind, PythonClue, Skipped, SourceFile
 from tfresolve.scan.listing import Listing, parents, read_limited
 from tfresolve.scan.native import read_native
 from tfresolve.scan.notebook import Notebook, NotPython, read_notebook
@@ -46,6 +46,11 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _unparsed(path: str, content: bytes, error: Exception) -> Skipped:
+    if isinstance(error, NotPython):
+        return Skipped(path, "not-python", str(error))
+    if isinstance(error, RecursionError):
+        hint = "split its longest expression"
+        return Skipped(path, "limit", "its code is nested too deeply", hint)
     if content.startswith(_GIT_LFS):
         return Skipped(path, "unreadable", "it is a Git LFS pointer", "run `git lfs pull`")
     if not path.endswith(".ipynb"):
@@ -102,11 +107,12 @@ class CodeReader:
 
         members = self._package_members([file for file, _ in files.values()])
         return tuple(
-            self._with_role(
+            roles.with_role(
                 self._with_relative_clue(file, module) if path in members else file,
                 module,
                 is_in_readme=path in in_readme,
                 is_imported=path in imported_files,
+                is_vendored=self._listing.is_vendored(path),
             )
             for path, (file, module) in sorted(files.items())
         )
@@ -158,16 +164,8 @@ class CodeReader:
             return None
         try:
             module = read_module(path, self._parse(path, content))
-        except NotPython as error:
-            self._problems[path] = Skipped(path, "not-python", str(error))
-            return None
-        except (ValueError, SyntaxError, LookupError) as error:
+        except (ValueError, SyntaxError, LookupError, RecursionError) as error:
             self._problems[path] = _unparsed(path, content, error)
-            return None
-        except RecursionError:
-            self._problems[path] = Skipped(
-                path, "limit", "its code is nested too deeply", "split its longest expression"
-            )
             return None
         if module.syntax_error:
             detail = f"{module.syntax_error} doesn't parse"
@@ -180,13 +178,10 @@ class CodeReader:
             return [parse(text, number) for number, text in notebook.cells]
         if b"\0" in content:
             raise ValueError("it is binary or UTF-16, which Python can't read")
+        text = decode(content)
         if path.endswith(".pyx"):  # Only its plain imports are Python for sure.
-            return [
-                parse(
-                    _CYTHONS_OWN.sub("", decode(content).replace("cimport numpy", "import numpy"))
-                )
-            ]
-        return [parse(decode(content))]
+            text = _CYTHONS_OWN.sub("", text.replace("cimport numpy", "import numpy"))
+        return [parse(text)]
 
     def _package_members(self, files: list[SourceFile]) -> set[str]:
         """Return the files that are imported as part of a package that is never on `sys.path`."""
@@ -204,45 +199,13 @@ class CodeReader:
 
     def _with_relative_clue(self, file: SourceFile, module: Module) -> SourceFile:
         """Add the clue that a package's module imports its neighbour as only Python 2 allows."""
-        clue = next(self._implicit_relative_imports(module), None)
-        return replace(file, python=(*file.python, clue)) if clue else file
-
-    def _implicit_relative_imports(self, module: Module) -> Iterator[PythonClue]:
-        for reference in module.references:
-            target = reference.target
-            if reference.is_import and not (
-                target.level or target.optional or reference.in_main_guard
-            ):
-                entry = self._locator.locate(module, target.parts[0])
-                if entry and entry.place and dirname(entry.place) == dirname(module.path):
-                    yield PythonClue(
-                        SpecifierSet("<3"),
-                        "implicit-relative-import",
-                        target.parts[0],
-                        reference.location,
-                        reference.at_import_time,
-                    )
-
-    def _with_role(
-        self, file: SourceFile, module: Module, *, is_in_readme: bool, is_imported: bool
-    ) -> SourceFile:
-        names = (usage.name for usage in (*file.usages, *file.stdlib_usages))
-        is_test = roles.is_test(file.path, names, module.names)
-        is_tooling = roles.is_tooling(file.path) and not is_imported
-        is_vendored = self._listing.is_vendored(file.path)
-        reasons = roles.entry_point_reasons(
-            file.path,
-            is_in_readme=is_in_readme,
-            has_main_guard=module.has_main_guard,
-            is_imported=is_imported,
-        )
-        if is_test or is_tooling or is_vendored:
-            reasons = ()
-        return replace(
-            file,
-            is_entry_point=bool(reasons),
-            entry_point_reasons=reasons,
-            is_test=is_test,
-            is_tooling=is_tooling,
-            is_vendored=is_vendored,
-        )
+        for use in module.references:
+            if not use.is_import or use.target.level or use.target.optional or use.in_main_guard:
+                continue
+            name = use.target.parts[0]
+            entry = self._locator.locate(module, name)
+            if entry and entry.place and dirname(entry.place) == dirname(module.path):
+                kind: ClueKind = "implicit-relative-import"
+                clue = PythonClue(SpecifierSet("<3"), kind, name, use.location, use.at_import_time)
+                return replace(file, python=(*file.python, clue))
+        return file

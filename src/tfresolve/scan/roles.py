@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from posixpath import basename, dirname, join, normpath
 
-from tfresolve.scan.facts import EntryPoint
+from tfresolve.knowledge.modules import is_under
+from tfresolve.scan.facts import EntryPoint, SourceFile
+from tfresolve.scan.python.module import Module
 
 _TEST = re.compile(r"(.*/)?(conftest|test_[^/]*|[^/]*_tests?)\.py")
 _TEST_FOLDER = re.compile(r"(.*/)?(tests|unit_?tests?)/.*")
@@ -19,32 +22,31 @@ _ENTRY_NAME = re.compile(
 )
 
 
-def is_test(path: str, names_used: Iterable[str], defined: Iterable[str]) -> bool:
-    """Return whether it is a unit test. In research code, `test_model.py` often scores a model."""
-    if _TEST_FOLDER.fullmatch(path) or basename(path) == "conftest.py":
-        return True
-    if not (_TEST.fullmatch(path) or "test" in path.removesuffix(".py").split("/")):
-        return False
-    modules = {".".join(name.split(".")[:length]) for name in names_used for length in (1, 2)}
-    return bool(modules & _TEST_MODULES) or any(name.startswith("test_") for name in defined)
+def with_role(
+    file: SourceFile, module: Module, *, is_in_readme: bool, is_imported: bool, is_vendored: bool
+) -> SourceFile:
+    """Return a file with what it is for. One that is imported needs a main guard to be run."""
+    file = replace(
+        file,
+        is_test=_is_test(file, module),
+        is_tooling=is_tooling(file.path) and not is_imported,
+        is_vendored=is_vendored,
+    )
+    if file.is_test or file.is_tooling or file.is_vendored:
+        return file
+    may_be_run = module.has_main_guard or not is_imported
+    signs: dict[EntryPoint, bool] = {
+        "readme": may_be_run and is_in_readme,
+        "name": may_be_run and bool(_ENTRY_NAME.fullmatch(basename(file.path))),
+        "main-guard": module.has_main_guard,
+        "notebook": file.is_notebook,
+    }
+    reasons = tuple(reason for reason, holds in signs.items() if holds)
+    return replace(file, is_entry_point=bool(reasons), entry_point_reasons=reasons)
 
 
 def is_tooling(path: str) -> bool:
     return bool(_TOOLING.fullmatch(path))
-
-
-def entry_point_reasons(
-    path: str, *, is_in_readme: bool, has_main_guard: bool, is_imported: bool
-) -> tuple[EntryPoint, ...]:
-    """Return why a file looks as if it is run. One that is imported needs a main guard."""
-    may_be_run = has_main_guard or not is_imported
-    reasons: dict[EntryPoint, bool] = {
-        "readme": is_in_readme and may_be_run,
-        "name": may_be_run and bool(_ENTRY_NAME.fullmatch(basename(path))),
-        "main-guard": has_main_guard,
-        "notebook": path.endswith(".ipynb"),
-    }
-    return tuple(reason for reason, holds in reasons.items() if holds)
 
 
 def files_named(scripts: Iterable[tuple[str, str]], sources: Iterable[str]) -> set[str]:
@@ -59,3 +61,13 @@ def files_named(scripts: Iterable[tuple[str, str]], sources: Iterable[str]) -> s
         namesakes = by_name.get(basename(script), [])
         found.update(exact[:1] or (namesakes if len(namesakes) == 1 else []))
     return found
+
+
+def _is_test(file: SourceFile, module: Module) -> bool:
+    """Return whether it is a unit test. In research code, `test_model.py` often scores a model."""
+    if _TEST_FOLDER.fullmatch(file.path) or basename(file.path) == "conftest.py":
+        return True
+    if not (_TEST.fullmatch(file.path) or "test" in file.path.removesuffix(".py").split("/")):
+        return False
+    uses_runner = any(is_under(u.name, _TEST_MODULES) for u in (*file.usages, *file.stdlib_usages))
+    return uses_runner or any(name.startswith("test_") for name in module.names)

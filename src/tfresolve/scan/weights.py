@@ -11,6 +11,7 @@ from packaging.version import Version
 from tfresolve.knowledge import frameworks
 from tfresolve.knowledge.api_tables import ApiTable, libraries
 from tfresolve.knowledge.eras import eras_of
+from tfresolve.knowledge.modules import is_under
 from tfresolve.scan.facts import Call, PythonClue, SourceFile, Usage
 
 T = TypeVar("T", Usage, PythonClue)
@@ -143,19 +144,15 @@ def _working_releases(
     is_framework = table.distribution in frameworks.all_frameworks()
     used = {usage.name for file in files for usage in file.usages} if is_framework else set()
     rows = eras_of(table.distribution).behaviour if is_framework else ()
-    rows = tuple(row for row in rows if not any(_is_under(name, row.unless) for name in used))
+    rows = tuple(row for row in rows if not any(is_under(name, row.unless) for name in used))
 
     def working(name: str, call: Call | None) -> frozenset[Version] | None:
         found = table.releases_with(name)
         if found and call and not call.is_partial:
             found = table.releases_accepting(name, call.positional, call.keywords) or found
         for row in rows:
-            if found and _is_under(name, row.names):
+            if found and is_under(name, row.names):
                 found = frozenset(row.releases.filter(found))
         return found
 
     return working
-
-
-def _is_under(name: str, prefixes: Iterable[str]) -> bool:
-    return any(f"{name}.".startswith(f"{prefix}.") for prefix in prefixes)

@@ -6,6 +6,7 @@ from posixpath import dirname
 
 from packaging.specifiers import SpecifierSet
 
+from tfresolve.knowledge.modules import is_under
 from tfresolve.knowledge.system_packages import package_with
 from tfresolve.scan import known
 from tfresolve.scan.facts import (
@@ -18,7 +19,6 @@ from tfresolve.scan.facts import (
     SystemNeed,
     Usage,
 )
-from tfresolve.scan.known import import_variables
 from tfresolve.scan.python import stdlib
 from tfresolve.scan.python.module import DottedName, Module, Reference, VariableSetting
 from tfresolve.scan.python.resolve import Origin, Resolver
@@ -143,12 +143,12 @@ class _Linker:
 
     def _is_in_time(self, setting: VariableSetting) -> bool:
         """Return whether a variable is set before the file loads a module that reads it."""
-        readers = tuple(f"{module}." for module in import_variables().get(setting.name, ()))
+        readers = known.import_variables().get(setting.name, ())
         place = (setting.location.cell, setting.location.line)
         return not readers or not any(
             usage.at_import_time and (usage.location.cell, usage.location.line) < place
             for usage in self._usages
-            if f"{usage.name}.".startswith(readers)
+            if is_under(usage.name, readers)
         )
 
     def _is_assigned(self, target: DottedName) -> bool:
