@@ -4,7 +4,6 @@ Keras saves such a function with `marshal`, and another Python fails on it with 
 """
 
 import base64
-import binascii
 from collections.abc import Iterator
 
 from packaging.specifiers import SpecifierSet
@@ -70,5 +69,5 @@ def _bytes(text: str) -> bytes:
     """Undo base 64, or the escaping that Keras used at first."""
     try:
         return text.encode("raw_unicode_escape") if "\0" in text else base64.b64decode(text)
-    except (binascii.Error, ValueError):
+    except ValueError:
         return b""

@@ -40,8 +40,9 @@ class Position(NamedTuple):
 
 
 class ExpressionWalker:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, lazy_annotations: bool) -> None:
         self.path = path
+        self._lazy_annotations = lazy_annotations
         self.references: list[Reference] = []
         self.assigned: list[DottedName] = []
         self.methods: dict[str, Reference | None] = {}
@@ -102,22 +103,12 @@ class ExpressionWalker:
             if scope is not at.scope:
                 self.outer_names.append((len(self.references), at.scope, name))
             self.references.append(
-                self.reference(target.extended((), at.optional_names), node, at, call=call)
+                self._reference(target.extended((), at.optional_names), node, at, call)
             )
         return targets
 
-    def reference(
-        self,
-        target: DottedName,
-        node: Node,
-        at: Position,
-        *,
-        call: Call | None = None,
-        is_import: bool = False,
-    ) -> Reference:
-        location = Location(self.path, line_of(node), at.cell)
-        when = (not at.in_function, at.in_main_guard)
-        return Reference(target, location, is_import, *when, call, at.is_conditional)
+    def add_import(self, target: DottedName, node: Node, at: Position) -> None:
+        self.references.append(self._reference(target, node, at)._replace(is_import=True))
 
     def bind(self, node: Node | None, at: Position, binding: Binding | None = None) -> None:
         """Record an assignment to `node`, which may be a name, an attribute or a tuple of them."""
@@ -157,7 +148,7 @@ class ExpressionWalker:
             (self.bodies.appendleft if is_first else self.bodies.append)((body, inside))
 
     def annotation(self, node: Node | None, at: Position) -> None:
-        self.walk(node, at)
+        self.walk(node, at.guarded(self._lazy_annotations))
 
     def add_to_sys_path(self, nodes: Iterable[Node], at: Position) -> None:
         def value_of(name: str) -> Node | None:
@@ -169,6 +160,14 @@ class ExpressionWalker:
             else:
                 self.sys_path += folders_meant(self.path, node, value_of)
 
+    def _reference(
+        self, target: DottedName, node: Node, at: Position, call: Call | None = None
+    ) -> Reference:
+        location = Location(self.path, line_of(node), at.cell)
+        return Reference(
+            target, location, not at.in_function, at.in_main_guard, at.is_conditional, call
+        )
+
     def _call(self, node: Node, at: Position) -> None:
         function, *_, argument_list = node.named_children
         is_generator = argument_list.type != "argument_list"
@@ -177,7 +176,7 @@ class ExpressionWalker:
         if function.type == "attribute" and all(target.is_unbound for target in targets):
             name = text_of(function.named_children[-1])
             if self.methods.get(name) is None:
-                place = self.reference(DottedName((name,)), function, at)
+                place = self._reference(DottedName((name,)), function, at)
                 self.methods[name] = None if at.optional_names else place
         before = len(self.references)
         self.walk(argument_list, at)
@@ -213,8 +212,7 @@ class ExpressionWalker:
     def _import_by_name(self, argument: Node, at: Position) -> None:
         if _MODULE_NAME.fullmatch(name := string_value(argument) or "") and name[0] != ".":
             parts = tuple(name.split("."))
-            target = DottedName(parts, parts, optional=at.optional_imports)
-            self.references.append(self.reference(target, argument, at, is_import=True))
+            self.add_import(DottedName(parts, parts, optional=at.optional_imports), argument, at)
 
     def _named_expression(self, node: Node, at: Position) -> None:
         self.walk(node.child_by_field_name("value"), at)

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterator
+from functools import cache, partial
 from posixpath import dirname
 
 from packaging.specifiers import SpecifierSet
@@ -36,7 +37,7 @@ class _Linker:
     def __init__(self, module: Module, resolver: Resolver) -> None:
         self._module = module
         self._resolver = resolver
-        self._origins: dict[DottedName, Origin] = {}
+        self._origin = cache(partial(resolver.resolve, module))
         self._assigned = set(resolver.assigned(module.path))
         self._usages: list[Usage] = []
         self._alternatives: list[Alternatives] = []
@@ -74,11 +75,6 @@ class _Linker:
         for name, location in self._module.programs.items():
             if (row := package_with("program", name)) and (starts_any or not row.ambiguous):
                 yield SystemNeed("program", name, location)
-
-    def _origin(self, target: DottedName) -> Origin:
-        if target not in self._origins:
-            self._origins[target] = self._resolver.resolve(self._module, target)
-        return self._origins[target]
 
     def _add(self, reference: Reference) -> None:
         target = reference.target

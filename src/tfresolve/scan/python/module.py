@@ -32,11 +32,11 @@ class Reference(NamedTuple):
 
     target: DottedName
     location: Location
-    is_import: bool
     at_import_time: bool
     in_main_guard: bool
-    call: Call | None = None
-    is_conditional: bool = False
+    is_conditional: bool
+    call: Call | None
+    is_import: bool = False
 
 
 class VariableSetting(NamedTuple):

@@ -5,7 +5,6 @@ import io
 import re
 import tokenize
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import tree_sitter_python
@@ -82,13 +81,6 @@ def line_of(node: Node) -> int:
 def children(node: Node | None) -> list[Node]:
     """Return the named children, less comments and line continuations."""
     return [child for child in node.named_children if not child.is_extra] if node else []
-
-
-def descendants(node: Node) -> Iterator[Node]:
-    pending = [node]
-    while pending:
-        yield (node := pending.pop())
-        pending += node.named_children
 
 
 def string_value(node: Node) -> str | None:

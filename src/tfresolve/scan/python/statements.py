@@ -5,18 +5,12 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
+from tfresolve.graphs import reachable
 from tfresolve.scan.facts import Location, PythonClue
 from tfresolve.scan.python import guards
 from tfresolve.scan.python.expressions import ExpressionWalker, Position
 from tfresolve.scan.python.module import DottedName, Module, Reference
-from tfresolve.scan.python.parsing import (
-    Code,
-    children,
-    descendants,
-    first_error,
-    string_value,
-    text_of,
-)
+from tfresolve.scan.python.parsing import Code, children, first_error, string_value, text_of
 from tfresolve.scan.python.scopes import Binding, Scope, targets_of
 from tfresolve.scan.python.syntax import future_features, syntax_clues
 
@@ -68,13 +62,12 @@ def read_module(path: str, pieces: Sequence[Code]) -> Module:
 
 
 class _StatementWalker(ExpressionWalker):
-    def __init__(self, path: str, *, lazy_annotations: bool) -> None:
-        super().__init__(path)
+    def __init__(self, path: str, lazy_annotations: bool) -> None:
+        super().__init__(path, lazy_annotations)
         self.globals = Scope("module")
         self.stars: list[DottedName] = []
         self.fallbacks: list[_Options] = []
         self.has_main_guard = False
-        self._lazy_annotations = lazy_annotations
         self._options: dict[int, _Options] = {}
         self._guards_that_return: set[int] = set()
         self.handlers |= {
@@ -104,9 +97,6 @@ class _StatementWalker(ExpressionWalker):
         kept = (r for index, r in enumerate(self.references) if index not in shadowed)
         return tuple(sorted(kept, key=lambda r: (r.location.cell, r.location.line)))
 
-    def annotation(self, node: Node | None, at: Position) -> None:
-        self.walk(node, at.guarded(self._lazy_annotations))
-
     def _block(self, node: Node, at: Position) -> None:
         for statement in node.named_children:
             self.walk(statement, at)
@@ -116,7 +106,7 @@ class _StatementWalker(ExpressionWalker):
         for item in node.children_by_field_name("name"):
             module, alias = _name_and_alias(item)
             target = DottedName(module, module, optional=at.optional_imports)
-            self.references.append(self.reference(target, item, at, is_import=True))
+            self.add_import(target, item, at)
             bound = target if alias else target._replace(parts=module[:1])
             at.scope.bind(alias or module[0], Binding((bound,), at.branch))
 
@@ -128,11 +118,11 @@ class _StatementWalker(ExpressionWalker):
         )
         if any(child.type == "wildcard_import" for child in node.named_children):
             self.stars.append(origin)
-            self.references.append(self.reference(origin, node, at, is_import=True))
+            self.add_import(origin, node, at)
         for item in node.children_by_field_name("name"):
             name, alias = _name_and_alias(item)
             target = origin.extended(name)
-            self.references.append(self.reference(target, item, at, is_import=True))
+            self.add_import(target, item, at)
             at.scope.bind(alias or name[0], Binding((target,), at.branch))
 
     def _assignment(self, node: Node, at: Position) -> None:
@@ -244,16 +234,17 @@ class _StatementWalker(ExpressionWalker):
             if child.type != "case_pattern":
                 self.walk(child, at)
                 continue
-            for part in descendants(child):
-                is_capture = part.type in ("dotted_name", "splat_pattern", "as_pattern")
-                is_class = part.parent is not None and part.parent.type == "class_pattern"
-                if (
-                    is_capture
-                    and not is_class
-                    and (part.type != "dotted_name" or part.child_count == 1)
-                ):
-                    for name in part.named_children[-1:]:
-                        self.bind(name, at)
+            for part in filter(_is_capture, reachable([child], lambda part: part.named_children)):
+                for name in part.named_children[-1:]:
+                    self.bind(name, at)
+
+
+def _is_capture(part: Node) -> bool:
+    """Return whether a part of a `case` pattern ends in a name that it binds."""
+    if part.parent and part.parent.type == "class_pattern":
+        return False
+    is_plain_name = part.type == "dotted_name" and part.child_count == 1
+    return is_plain_name or part.type in ("splat_pattern", "as_pattern")
 
 
 def _name_and_alias(item: Node) -> tuple[tuple[str, ...], str]:
@@ -262,10 +253,7 @@ def _name_and_alias(item: Node) -> tuple[tuple[str, ...], str]:
 
 
 def _exports(bindings: list[Binding]) -> frozenset[str] | None:
-    if (
-        len(bindings) != 1
-        or not (value := bindings[0].value)
-        or value.type not in ("list", "tuple")
-    ):
+    value = bindings[0].value if len(bindings) == 1 else None
+    if not value or value.type not in ("list", "tuple"):
         return None
     return frozenset(filter(None, map(string_value, children(value)))) or None
