@@ -1,6 +1,6 @@
 """Version limits that package metadata leaves out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -42,45 +42,27 @@ def all_bounds() -> tuple[Bound, ...]:
 @cache
 def bounds_of(name: str, version: Version) -> list[Bound]:
     """Return the bounds that a release brings. A framework's include those on its companions."""
-    found = _listed(name, version)
-    for package, companion in _companions_of(name).items():
-        found += _upper_bound(name, version, package, companion)
-        found.append(_pairing(name, version, package, companion))
+    own = (bound for bound in all_bounds() if bound.when.name == name)
+    found = [b for b in own if b.when.specifier.contains(version.base_version, prereleases=True)]
+    if framework := frameworks.all_frameworks().get(name):
+        when = Requirement(f"{name}=={version.base_version}")
+        for package, companion in framework.companions.items():
+            found += _on_companion(when, version, package, companion)
     return found
 
 
 def breaking_bounds_of(name: str, version: Version) -> list[Bound]:
     """Return those of `bounds_of` beyond which something is known to fail: all but the pairings."""
-    found = _listed(name, version)
-    for package, companion in _companions_of(name).items():
-        found += _upper_bound(name, version, package, companion)
-    return found
+    return [bound for bound in bounds_of(name, version) if bound.breaks != "pairing"]
 
 
-def _listed(name: str, version: Version) -> list[Bound]:
-    own = (bound for bound in all_bounds() if bound.when.name == name)
-    return [b for b in own if b.when.specifier.contains(version.base_version, prereleases=True)]
-
-
-def _companions_of(name: str) -> Mapping[str, Companion]:
-    framework = frameworks.all_frameworks().get(name)
-    return framework.companions if framework else {}
-
-
-def _upper_bound(name: str, release: Version, package: str, companion: Companion) -> list[Bound]:
-    """Return the upper end of a companion's range, if later releases fail at import."""
-    paired = companion.paired_with(release) if companion.newer_breaks else None
-    if upper := ",".join(str(clause) for clause in paired or () if clause.operator == "<"):
-        need = Requirement(package + upper)
-        return [Bound(_exactly(name, release), need, "import", "", companion.source)]
-    return []
-
-
-def _pairing(name: str, release: Version, package: str, companion: Companion) -> Bound:
+def _on_companion(
+    when: Requirement, release: Version, package: str, companion: Companion
+) -> Iterator[Bound]:
+    """Yield the upper end of its range, if later releases fail at import, and then the range."""
     paired = companion.paired_with(release)
+    upper = ",".join(str(clause) for clause in paired or () if clause.operator == "<")
+    if upper and companion.newer_breaks:
+        yield Bound(when, Requirement(package + upper), "import", "", companion.source)
     need = Requirement(f"{package}{NO_VERSION if paired is None else paired}")
-    return Bound(_exactly(name, release), need, "pairing", "", companion.source, companion.required)
-
-
-def _exactly(name: str, release: Version) -> Requirement:
-    return Requirement(f"{name}=={release.base_version}")
+    yield Bound(when, need, "pairing", "", companion.source, companion.required)

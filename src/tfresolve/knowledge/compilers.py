@@ -65,13 +65,9 @@ def compiler_specs(platform: str, day: str = "", cuda: str = "") -> list[str]:
     accepted = [row.newest_gcc for row in table.nvcc if cuda and row.since <= Version(cuda)]
     version = max(min([version, *accepted[-1:]]), table.gcc[0].version)
     specs = [f"{GCC}={version}", *(spec.replace("linux-64", platform) for spec in table.with_gcc)]
-    if can_lock_nvcc(cuda):
+    if cuda and Version(cuda) >= table.oldest_locked_nvcc:
         specs += [f"{NVCC}={minor_of(Version(cuda))}", *table.with_nvcc]
     return specs
-
-
-def can_lock_nvcc(cuda: str) -> bool:
-    return bool(cuda) and Version(cuda) >= _table().oldest_locked_nvcc
 
 
 def architectures_variable(framework: str) -> str | None:

@@ -61,12 +61,6 @@ class _Modules:
     same_name: _SameNameRules
 
 
-@dataclass(frozen=True)
-class _Ranking:
-    source: str
-    distributions: frozenset[str]
-
-
 def is_under(dotted_name: str, prefixes: Iterable[str]) -> bool:
     """Return whether a name is one of these, or lies below one."""
     return any(f"{dotted_name}.".startswith(f"{prefix}.") for prefix in prefixes)
@@ -122,11 +116,12 @@ def _same_named(dotted_name: str) -> Provider | None:
     prefixes = list(_prefixes(dotted_name))
     if any(prefix.lower() in _table().same_name.unrelated for prefix in prefixes):
         return None
+    source, ranked = _ranking()
     *dotted, top_level = prefixes
     for module in dotted if top_level in _table().same_name.namespaces else [top_level]:
         distribution = canonicalize_name(module)
-        if distribution in _ranking().distributions:
-            return Provider(module, distribution, _ranking().source)
+        if distribution in ranked:
+            return Provider(module, distribution, source)
     return None
 
 
@@ -142,8 +137,8 @@ def _table() -> _Modules:
 
 
 @cache
-def _ranking() -> _Ranking:
-    heading, *ranked = (
-        (tables.FOLDER / "most-downloaded.txt").read_text(encoding="utf-8").splitlines()
-    )
-    return _Ranking(heading.removeprefix("# "), frozenset(ranked))
+def _ranking() -> tuple[str, frozenset[str]]:
+    """Return the source of the list of much-downloaded distributions, and their names."""
+    text = (tables.FOLDER / "most-downloaded.txt").read_text(encoding="utf-8")
+    heading, *ranked = text.splitlines()
+    return heading.removeprefix("# "), frozenset(ranked)

@@ -42,10 +42,10 @@ def conda_names(distribution: str) -> list[str]:
 def released_from(url: str) -> str | None:
     """Return the distribution, if this is the address of its own repository on GitHub."""
     found = re.search(r"\bgithub\.com[/:]([\w-]+/[\w-]+)(\.git)?([/@#]|$)", url.lower())
-    upstreams = tables.read(_NameTable, "names").upstreams if found else {}
-    return next(
-        (n for n, own in upstreams.items() if found and found[1] in map(str.lower, own)), None
-    )
+    if not found:
+        return None
+    upstreams = tables.read(_NameTable, "names").upstreams
+    return next((name for name, own in upstreams.items() if found[1] in map(str.lower, own)), None)
 
 
 def is_plug_in(module: str) -> bool:
