@@ -100,8 +100,7 @@ def _may_end_on_gpu(ending: Sequence[LogLine]) -> bool:
 def _meaning(line: LogLine, run: WholeLog) -> Meaning | None:
     missing = find_missing(line)
     by_row = messages.explain(line.text, line.earlier, run, known_package)
-    raised_in = _raised_in(line, _full_name(missing))
-    by_tables = explain_missing(missing, raised_in) if missing else None
+    by_tables = explain_missing(missing, _raised_in(line, _full_name(missing))) if missing else None
     return _combine(by_row, by_tables) if by_row and by_tables else by_row or by_tables
 
 

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 from tfresolve.diagnose.tracebacks import LogLine
@@ -51,15 +50,9 @@ def find_missing(line: LogLine) -> Missing | None:
 
 def public_name(name: str) -> str:
     """Return a name as manuals spell it: `tensorflow.nn` for `tf.nn` or `tensorflow._api.v2.nn`."""
-    for pattern, means in _spellings():
-        name = pattern.sub(means, name)
+    for row in messages.spellings():
+        name = re.sub(rf"^(?:{row.written})(?=\.|$)", row.means, name)
     return name
-
-
-@cache
-def _spellings() -> list[tuple[re.Pattern[str], str]]:
-    spellings = messages.spellings()
-    return [(re.compile(rf"^(?:{row.written})(?=\.|$)"), row.means) for row in spellings]
 
 
 def _module(match: re.Match[str], line: LogLine) -> Missing:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from tfresolve.knowledge.messages import CONTEXT_LINES, plain_lines
 
+EXCEPTION = re.compile(r"[\w.]*[A-Z]\w*(: |$)")
+"""The start of the line that ends a traceback."""
+
 _START = re.compile(r"Traceback \(most recent call last\)")
 _FRAME = re.compile(
     r"""File "(?P<python>[^"]+)", line \d+"""
@@ -62,13 +65,9 @@ def read_log(lines: Iterable[str]) -> Iterator[LogLine]:
         elif frame:
             library = _LIBRARY.search(frame["python"] or frame["ipython"])
             frames.append(Frame(library[1] if library else ""))
-        elif frames and (arrow or (expects_statement and not _is_exception(text))):
+        elif frames and (arrow or (expects_statement and not EXCEPTION.match(text))):
             frames[-1] = Frame(frames[-1].library, arrow[1].strip() if arrow else text)
         else:
             yield LogLine(text, tuple(earlier), tuple(frames), tracebacks)
         expects_statement = bool(frame and frame["python"])
         earlier.append(text)
-
-
-def _is_exception(text: str) -> bool:
-    return re.match(r"[\w.]*[A-Z]\w*(: |$)", text) is not None

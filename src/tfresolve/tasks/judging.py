@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from posixpath import normpath
 from typing import Literal
 
 from tfresolve.diagnose.findings import Finding, diagnose
 from tfresolve.diagnose.system import missing_packages
-from tfresolve.diagnose.tracebacks import LogLine, read_log
+from tfresolve.diagnose.tracebacks import EXCEPTION, LogLine, read_log
 from tfresolve.knowledge.tools import first_compiler_error
 from tfresolve.tasks.table import Task
 
@@ -19,7 +19,6 @@ Status = Literal[
 
 _MOST_LINES_AFTER_AN_ERROR = 3
 _IGNORED = ("Exception ignored", "--- Logging error")
-_ERROR = re.compile(r"[\w.]*[A-Z]\w*(: |$)")
 _GPU = re.compile(r"cuda|nvidia", re.IGNORECASE)
 _LACKS_NVCC = re.compile(
     r"CUDA_?HOME|nvcc.*(not found|No such file|not be located)|(not found|No such file).*nvcc"
@@ -85,20 +84,17 @@ def judge(
     task: Task, code: int | None, output: tuple[str, ...], was_at_work: bool, is_script: bool
 ) -> Run:
     """`code` is None at the time limit. A shell script may go on after its Python has failed."""
-    if task.is_build and (failure := _failure_of_build(task, code, output)):
-        return failure
+    ended = partial(Run, task, exit_code=code, output=output)
+    if task.is_build and (failure := _failure_of_build(code, output)):
+        return ended(*failure)
     error, lines_after = _last_error(output)
     has_crashed = error and (is_script or lines_after <= _MOST_LINES_AFTER_AN_ERROR)
     if code == 0 and not has_crashed:
-        return Run(task, "finished", "", code, output)
+        return ended("finished")
     if code is None and not has_crashed:
         if was_at_work:
-            return Run(
-                task, "running", "what comes after the time limit was not tried", code, output
-            )
-        return Run(
-            task, "failed", "it only waited, and was stopped at the time limit", code, output
-        )
+            return ended("running", "what comes after the time limit was not tried")
+        return ended("failed", "it only waited, and was stopped at the time limit")
     finding = next(reversed(_fatal_in(output)), None)
     last_line = output[-1] if output else f"it ended with exit code {code}"
     detail = error.text if error else finding.line if finding else last_line
@@ -107,7 +103,7 @@ def judge(
     status = _need_in(finding, task)
     if status == "needs data" and finding and finding.fault == "usage":
         detail = f"{task.source} leaves {task.placeholder} to you"
-    run = Run(task, status, detail, code, output)
+    run = ended(status, detail)
     lacks_a_program = status == "needs data" and any(missing_packages([detail]))
     return replace(run, status="failed") if run.failed_to_write or lacks_a_program else run
 
@@ -121,14 +117,14 @@ def after_its_steps(runs: Sequence[Run]) -> Run:
     return replace(step, task=last.task, step=step.task, detail=f"{step.task.name}: {step.detail}")
 
 
-def _failure_of_build(task: Task, code: int | None, output: tuple[str, ...]) -> Run | None:
+def _failure_of_build(code: int | None, output: tuple[str, ...]) -> tuple[Status, str] | None:
     """A script may go on after its compiler has failed. The first error causes the others."""
     if code is None:
-        return Run(task, "failed", "it didn't end within its time limit", code, output)
+        return "failed", "it didn't end within its time limit"
     if code and any(map(_LACKS_NVCC.search, output[-20:])):
-        return Run(task, "needs GPU", "it needs CUDA's compiler, nvcc", code, output)
+        return "needs GPU", "it needs CUDA's compiler, nvcc"
     if first := first_compiler_error(output):
-        return Run(task, "failed", first, code, output)
+        return "failed", first
     return None
 
 
@@ -159,7 +155,7 @@ def _last_error(output: Sequence[str]) -> tuple[LogLine | None, int]:
     errors: dict[int, int] = {}
     ignored = {line.traceback + 1 for line in lines if line.text.startswith(_IGNORED)}
     for position, line in enumerate(lines):
-        if line.frames and line.traceback not in ignored and _ERROR.match(line.text):
+        if line.frames and line.traceback not in ignored and EXCEPTION.match(line.text):
             errors.setdefault(line.traceback, position)
     last = max(errors.values(), default=None)
     return (None, 0) if last is None else (lines[last], len(lines) - last - 1)

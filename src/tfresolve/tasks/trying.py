@@ -51,11 +51,8 @@ class TaskTrier:
 
             def try_in_turn(tasks: Sequence[Task]) -> list[Run]:
                 for task in tasks:
-                    if (
-                        task.name not in runs
-                        or runs[task.name].task != task
-                        or runs[task.name].failed_to_write
-                    ):
+                    earlier = runs.get(task.name)
+                    if not earlier or earlier.task != task or earlier.failed_to_write:
                         runs[task.name] = self._try(task, root, scratch, first_on_path)
                 return [runs[task.name] for task in tasks]
 
