@@ -1,10 +1,12 @@
 """pip's and conda's settings are read as pip and conda read them."""
 
+import errno
 import os
 
 import pytest
 from sources.test_mirrors import configure
 
+from tfresolve.host import configuration
 from tfresolve.host.network import Network
 
 
@@ -52,3 +54,20 @@ def test_a_variable_overrides_pips_file_under_either_name(home, tmp_path, monkey
     assert Network().settings().timeout == 5
     monkeypatch.setenv("PIP_DEFAULT_TIMEOUT", "100")
     assert Network().settings().timeout == 100
+
+
+def test_a_folder_that_may_not_be_entered_holds_no_settings(home, monkeypatch):
+    """A container may keep root's HOME for another user. pip and conda pass over it."""
+    real_stat = os.stat
+
+    def stat(path, **options):
+        if str(path).startswith(f"{home}{os.sep}"):
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return real_stat(path, **options)
+
+    monkeypatch.delenv("PIP_CONFIG_FILE")
+    monkeypatch.setenv("PIP_TIMEOUT", "7")
+    monkeypatch.setattr(os, "stat", stat)
+    assert configuration.pip_settings()["timeout"].value == "7"
+    assert configuration.misplaced_pip_files() == []
+    assert "envs_dirs" not in configuration.condarc()

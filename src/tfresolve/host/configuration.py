@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tfresolve.errors import InputError
+from tfresolve.files import is_file  # `Path.is_file` raises for a folder that only root may enter.
 from tfresolve.parsers.text import read_text
 
 _HINT = "correct it, or pass --no-config"
@@ -37,7 +38,7 @@ def values(settings: Mapping[str, Setting]) -> dict[str, Any]:
 def pip_settings() -> dict[str, Setting]:
     """Return pip's settings by option name. Variables override [install], and that [global]."""
     sections: dict[str, dict[str, Setting]] = {"global": {}, "install": {}}
-    for path in filter(Path.is_file, _pip_files()):
+    for path in filter(is_file, _pip_files()):
         parser = configparser.RawConfigParser(strict=False)
         try:
             parser.read_string(read_text(path))
@@ -67,7 +68,7 @@ def misplaced_pip_files() -> list[Path]:
     local = Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local")
     folders = (local / "pip", home, home / "pip", home / ".pip", home / ".config/pip")
     names = ("pip.ini", "pip.conf", "pip.ini.txt")
-    found = {folder / name for folder in folders for name in names if (folder / name).is_file()}
+    found = {folder / name for folder in folders for name in names if is_file(folder / name)}
     return sorted(found - set(_pip_files()))
 
 
@@ -89,7 +90,7 @@ def _pip_files() -> Iterator[Path]:
             shared.append(Path("/Library/Application Support/pip"))
             user.append(home / "Library/Application Support/pip")
     # pip skips the user's own files when PIP_CONFIG_FILE names one that exists.
-    own = [] if named and Path(named).is_file() else [legacy, *user]
+    own = [] if named and is_file(Path(named)) else [legacy, *user]
     yield from (folder / name for folder in (*shared, *own, Path(sys.prefix)))
     if named:
         yield Path(named)
@@ -137,8 +138,7 @@ def _condarc_files() -> list[Path]:
         sorted([*place.glob("*.yml"), *place.glob("*.yaml")]) if os.path.isdir(place) else [place]  # noqa: PTH112
         for place in places
     )
-    # Not `Path.is_file`, which raises for a folder that only root may enter.
-    return [file for group in files for file in group if os.path.isfile(file)]  # noqa: PTH113
+    return [file for group in files for file in group if is_file(file)]
 
 
 def _read_condarc(path: Path) -> tuple[str, dict[str, Any], list[str]]:
