@@ -45,6 +45,7 @@ class _Passage:
 
 def read_readme(path: str, text: str, findings: Instructions) -> None:
     text = "\n".join(line[:_LONGEST_LINE] for line in text.split("\n"))
+    findings.scripts += ((path, script) for script in scripts_named(text))
     is_markdown = not path.lower().endswith((".rst", ".txt"))
     passages = list(_markdown(text) if is_markdown else _plain(text))
     passages += _badges(text)
@@ -56,7 +57,6 @@ def read_readme(path: str, text: str, findings: Instructions) -> None:
     findings.libraries |= known.library_modules().intersection(re.findall(r"\w+", text.lower()))
     findings.downloads += (line for line in lines_of(path, text) if _DOWNLOAD.search(line[1]))
     findings.git_sources += linked_in(path, text)
-    findings.scripts += ((path, script) for script in scripts_named(text))
     installed = {(m.name, m.location.line) for m in findings.mentions[before:]}
     for passage in passages:
         if passage.kind != "code" and not passage.text.endswith("\\"):
