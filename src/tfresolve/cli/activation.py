@@ -11,7 +11,6 @@ from typing import NoReturn
 import click
 
 from tfresolve.cli import bars, options
-from tfresolve.cli.locked import locked_option
 from tfresolve.host.network import Network
 from tfresolve.install.environment import Environment
 from tfresolve.lock.model import Lock
@@ -23,7 +22,7 @@ environment_options = options.together(
     options.prefix,
     options.bundles,
     options.no_groups,
-    locked_option,
+    options.locked,
     click.option(
         "--force", is_flag=True, help="Run even on a GPU that is known to compute wrongly."
     ),

@@ -6,7 +6,6 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, console, options, sections
-from tfresolve.cli.locked import locked_option
 from tfresolve.lock.exports import Format
 
 
@@ -14,7 +13,7 @@ from tfresolve.lock.exports import Format
 @options.one_lock
 @click.option("--format", required=True, type=click.Choice(typing.get_args(Format)))
 @options.no_groups
-@locked_option
+@options.locked
 @options.network
 def command(lock: str | None, format: Format, **given: typing.Any) -> None:
     """Print a lock in another tool's format.

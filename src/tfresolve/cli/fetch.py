@@ -9,8 +9,8 @@ from tfresolve.host import detect
 from tfresolve.host.network import Network
 from tfresolve.workflows import environments
 from tfresolve.workflows.fetch import fetch
+from tfresolve.workflows.hints import shell_line
 from tfresolve.workflows.on_disk import LockOnDisk
-from tfresolve.workflows.quoting import shell_line
 from tfresolve.workflows.session import Session
 
 

@@ -6,9 +6,7 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, console, options, sections
-from tfresolve.cli.locked import locked_option
-from tfresolve.workflows.hints import command_on
-from tfresolve.workflows.quoting import shell_line
+from tfresolve.workflows.hints import command_on, shell_line
 
 
 @click.command("install", cls=sections.Command)
@@ -17,7 +15,7 @@ from tfresolve.workflows.quoting import shell_line
 @options.bundles
 @options.no_groups
 @click.option("--allow-build", is_flag=True, help="Let the project's own back end install it.")
-@locked_option
+@options.locked
 @options.environment_name
 @options.network
 @options.as_json

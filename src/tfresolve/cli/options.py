@@ -25,6 +25,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
+locked = click.option("--locked", is_flag=True, help="Fail if the lock is stale, as `check` would.")
 allow_build = click.option(
     "--allow-build", is_flag=True, help="May run build code to learn dependencies."
 )

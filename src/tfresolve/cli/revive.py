@@ -15,8 +15,7 @@ from tfresolve.lock.folder import DEFAULT_ROOT
 from tfresolve.revive.report import Unresolved
 from tfresolve.scan.facts import Location
 from tfresolve.tasks.judging import Run
-from tfresolve.workflows.hints import command_on
-from tfresolve.workflows.quoting import shell_line
+from tfresolve.workflows.hints import command_on, shell_line
 
 _MOST_CAUSES = 25
 _MOST_FILES = 8

@@ -7,7 +7,6 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, console, documents, options, sections
-from tfresolve.cli.locked import locked_option
 from tfresolve.files import save
 from tfresolve.host import detect
 from tfresolve.model.machine import Computer
@@ -22,7 +21,7 @@ _INDENT = " " * 11
 @options.many_locks
 @options.prefix
 @options.bundles
-@locked_option
+@options.locked
 @click.option("--allow-no-gpu", is_flag=True, help="Without a GPU, leave out what needs one.")
 @click.option("--code", is_flag=True, help="Also check the imports and names of your own code.")
 @click.option("--tasks", is_flag=True, help="Also try each task, in the sandbox.")

@@ -11,9 +11,8 @@ from tfresolve.inputs.trust import Trust
 from tfresolve.lock import lockfile
 from tfresolve.lock.model import Lock
 from tfresolve.model.request import Options, Request
-from tfresolve.model.specs import Spec
 from tfresolve.revive.request_file import name_in
-from tfresolve.workflows.quoting import shell_line
+from tfresolve.workflows.hints import shell_line, words_for
 
 
 def read(folder: Path, trust: Trust) -> Lock | None:
@@ -70,15 +69,12 @@ def _places_in(lock: Lock) -> Iterator[str]:
 
 
 def _lost_specs(then: Options, new: Request, typed: Options) -> Iterator[str]:
-    def lost(old: tuple[Spec, ...], kept: set[str], retyped: tuple[Spec, ...]) -> list[str]:
-        names = {name_in(spec.text).lower() for spec in retyped}
-        asked = (spec.text for spec in old if not spec.inferred and spec.text not in kept)
-        return [text for text in asked if name_in(text).lower() not in names]
-
     for flag, kind in (("--with", "pip"), ("--conda", "conda")):
         kept = {spec.text for spec in getattr(new, kind)}
-        for text in lost(getattr(then, kind), kept, getattr(typed, kind)):
-            yield from (flag, text)
+        retyped = {name_in(spec.text).lower() for spec in getattr(typed, kind)}
+        for text in (spec.text for spec in getattr(then, kind) if not spec.inferred):
+            if text not in kept and name_in(text).lower() not in retyped:
+                yield from (flag, text)
 
 
 def _lost_flags(then: Options, new: Request, typed: Options) -> Iterator[str]:
@@ -87,8 +83,6 @@ def _lost_flags(then: Options, new: Request, typed: Options) -> Iterator[str]:
         key, value = option.keyword, before[option.keyword]
         if option.kind == "list":
             if not {*value} <= {*now[key], *given[key]}:
-                items = (item for item in value if item != REQUEST_FILE)
-                yield from (word for item in items for word in (option.flag, item))
+                yield from words_for(option, [item for item in value if item != REQUEST_FILE])
         elif value not in (unset[key], now[key]) and given[key] == unset[key]:
-            flag = "--cpu" if (key, value) == ("gpu", False) else option.flag
-            yield from [flag] if option.kind == "switch" else [flag, value]
+            yield from words_for(option, value)

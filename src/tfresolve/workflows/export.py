@@ -25,7 +25,6 @@ from tfresolve.workflows import hints
 from tfresolve.workflows.environments import sources_of
 from tfresolve.workflows.installable import without_groups
 from tfresolve.workflows.on_disk import LockOnDisk
-from tfresolve.workflows.quoting import shell_line
 from tfresolve.workflows.session import Session
 from tfresolve.workflows.standalone import lock_and_project
 
@@ -53,7 +52,7 @@ def export(session: Session, found: LockOnDisk, format: Format, no_groups: Seque
     for name, path in lock.projects.items():
         way = hints.shortest(found.root / path, session.project.resolve())
         place = way if way.startswith(".") or Path(way).is_absolute() else f"./{way}"
-        command = shell_line(["pip", "install", "--no-deps", "-e", place])
+        command = hints.shell_line(["pip", "install", "--no-deps", "-e", place])
         session.progress.warn(f"an export leaves out {name} itself; add it with `{command}`")
     if paths := lock.request.python_path:
         session.progress.warn(
@@ -63,10 +62,8 @@ def export(session: Session, found: LockOnDisk, format: Format, no_groups: Seque
 
 
 def _image(session: Session, found: LockOnDisk, format: Format, no_groups: Sequence[str]) -> str:
-    (lock, project), sources = (
-        lock_and_project(session, found, no_groups),
-        sources_of(session, found),
-    )
+    lock, project = lock_and_project(session, found, no_groups)
+    sources = sources_of(session, found)
     installer = standalone.installer(lock, project, standalone.Contents(), image.variables(lock))
     recipe = image.Image(lock, sources.public_url_of, sources.index.display_url, installer)
     text: str = _IMAGES[format].render(recipe)

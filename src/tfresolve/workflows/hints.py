@@ -1,6 +1,9 @@
 """Write command lines for the user to copy."""
 
 import os
+import re
+import shlex
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +14,7 @@ from tfresolve.errors import InputError
 from tfresolve.host import detect
 from tfresolve.inputs.config import configs_in
 from tfresolve.inputs.files import REQUEST_FILE, InputFile, relative
-from tfresolve.inputs.options import OPTIONS, to_keywords
+from tfresolve.inputs.options import OPTIONS, LockOption, to_keywords
 from tfresolve.lock import lockfile
 from tfresolve.lock.folder import DEFAULT_ROOT, Reference
 from tfresolve.model.machine import ANY_HARDWARE
@@ -19,7 +22,6 @@ from tfresolve.model.request import Options
 from tfresolve.model.specs import Strength
 from tfresolve.model.target import PLATFORMS
 from tfresolve.workflows.on_disk import LockOnDisk, best_of
-from tfresolve.workflows.quoting import shell_line
 
 # Without one of these, a lock may quietly get newer versions or other builds than before.
 _LIMITING = (
@@ -39,6 +41,15 @@ _LIMITING = (
     "cpu_only",
     "torch_index",
 )
+
+
+def shell_line(words: list[str]) -> str:
+    """Quote a command line as this system's shell wants it."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(
+        w if re.fullmatch(r"[\w=./:\\+-]+", w) else '"' + w.replace('"', '\\"') + '"' for w in words
+    )
 
 
 def lock_command(found: LockOnDisk) -> str:
@@ -146,10 +157,13 @@ def _flags(given: Mapping[str, Any]) -> Iterator[str]:
     defaults = to_keywords(Options())
     for option in sorted(OPTIONS, key=lambda option: ["list", "text", "switch"].index(option.kind)):
         value = given.get(option.keyword, defaults[option.keyword])
-        if value == defaults[option.keyword]:
-            continue
-        if option.kind == "switch":
-            yield "--cpu" if (option.keyword, value) == ("gpu", False) else option.flag
-        else:
-            items = value if option.kind == "list" else [value]
-            yield from (word for item in items for word in (option.flag, item))
+        if value != defaults[option.keyword]:
+            yield from words_for(option, value)
+
+
+def words_for(option: LockOption, value: Any) -> list[str]:
+    """Return the words that give an option a value other than its default."""
+    if option.kind == "switch":
+        return ["--cpu" if (option.keyword, value) == ("gpu", False) else option.flag]
+    items = value if option.kind == "list" else [value]
+    return [word for item in items for word in (option.flag, item)]
