@@ -95,12 +95,10 @@ def show_contents(as_json: bool) -> None:
         return
     console.show(f"{cache_dir()} holds {console.size(kinds.total())}:")
     rows = [(_aligned(size), kind, _DESCRIPTIONS[kind]) for kind, size in kinds.items() if size]
-    for line in console.columns(rows, "  "):
-        console.show(line)
+    console.show_columns(rows, "  ")
     if largest:
         console.show("The largest items, and when they were last used:")
-    for line in console.columns((_row(*pair) for pair in largest[:_LARGEST_SHOWN]), "  "):
-        console.show(line)
+    console.show_columns((_row(*pair) for pair in largest[:_LARGEST_SHOWN]), "  ")
 
 
 @command.command("prune")

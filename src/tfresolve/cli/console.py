@@ -93,6 +93,11 @@ def show_finding(finding: "Finding", indent: str) -> None:
         show(f" {finding.fix}", f"{indent}fix:", "cyan")
 
 
+def show_columns(rows: Iterable[Sequence[str]], indent: str = "") -> None:
+    for line in columns(rows, indent):
+        show(line)
+
+
 def size(count: int) -> str:
     """Return a number of bytes in a unit that suits it, such as "1.5 MB"."""
     for unit, factor in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):

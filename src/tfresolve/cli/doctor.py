@@ -79,8 +79,7 @@ def _describe_machine(as_json: bool) -> None:
     rows = [("Setting", f"{name} = {value}, from {origin}") for name, value, origin in _settings()]
     rows += [("Ignored", f"pip never reads {path}") for path in configuration.misplaced_pip_files()]
     rows += _active_rows(examined)
-    for line in console.columns([*_machine_rows(computer, toolkits), *_sandbox_rows(tool), *rows]):
-        console.show(line)
+    console.show_columns([*_machine_rows(computer, toolkits), *_sandbox_rows(tool), *rows])
     for finding in {f.cause: f for each in examined for f in each.findings}.values():
         console.show_finding(finding, "  ")
     console.show(f"\nLock for this machine with `{suggestion.command}`: {suggestion.remark}.")

@@ -32,5 +32,4 @@ def command(lock: str | None, as_json: bool, **given: Any) -> None:
         ("Installed", "yes" if found.installed else f"{state_now}; run {install}"),
         ("Kernel", found.kernel or f"none; for Jupyter or VS Code, run {way}"),
     ]
-    for line in console.columns(rows):
-        console.show(line)
+    console.show_columns(rows)

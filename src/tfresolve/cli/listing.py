@@ -38,8 +38,7 @@ def list_packages(lock: str | None, as_json: bool) -> None:
         [*(row[key] for key in ("name", "version", "manager")), _size(row["size"]), row["source"]]
         for row in rows
     ]
-    for line in console.columns([["Package", "Version", "Manager", "Download", "Source"], *cells]):
-        console.show(line)
+    console.show_columns([["Package", "Version", "Manager", "Download", "Source"], *cells])
     total = f"{found.lock.label} has {len(rows)} packages: {console.size(sum(sizes))}"
     unknown = len(rows) - len(sizes)
     console.say(total + (f", and {unknown} whose size isn't known yet" if unknown else ""))

@@ -52,8 +52,7 @@ def command(
         return
     headings = ("Platform", framework.title, *_HEADINGS)
     width = len(headings) if any(row.cuda for row in rows) else 3
-    for line in console.columns(cells[:width] for cells in (headings, *map(_cells, rows))):
-        console.show(line)
+    console.show_columns(cells[:width] for cells in (headings, *map(_cells, rows)))
 
 
 def _cells(row: Row) -> tuple[str, ...]:

@@ -52,7 +52,7 @@ def one_lock(command: Callable[..., Any]) -> Callable[..., Any]:
     def merged(lock: str | None, flagged: str | None, **given: Any) -> Any:
         if lock and flagged and lock != flagged:
             raise click.UsageError(f"{lock} and --lock {flagged} are two locks; leave one out.")
-        return command(lock=subfolder.references(lock or flagged), **given)
+        return command(lock=subfolder.reference(lock or flagged), **given)
 
     return merged
 
@@ -104,7 +104,7 @@ no_groups = click.option(
 
 def lock(default: str = "the one that fits this machine") -> Callable[[F], F]:
     def from_here(context: click.Context, _parameter: click.Parameter, given: str | None) -> Any:
-        return given if context.resilient_parsing else subfolder.references(given)
+        return given if context.resilient_parsing else subfolder.reference(given)
 
     return _lock_option(help=f"Default: {default}.", callback=from_here)
 

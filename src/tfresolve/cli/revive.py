@@ -9,6 +9,7 @@ import click
 
 from tfresolve import api
 from tfresolve.cli import bars, console, documents, lock_options, options, sections
+from tfresolve.errors import first_few
 from tfresolve.host.detect import platform_name
 from tfresolve.inputs.files import REQUEST_FILE
 from tfresolve.lock.folder import DEFAULT_ROOT
@@ -60,7 +61,7 @@ _LAST_LINES = 8
 @lock_options.of_lock
 @options.output
 @options.relocking
-def command(paths: list[Path], as_json: bool, **given: Any) -> None:
+def command(paths: list[Path], as_json: bool, **given: Any) -> int:
     """Make the code in this folder run.
 
     With PATHs, it takes only those and what they import.
@@ -77,8 +78,7 @@ def command(paths: list[Path], as_json: bool, **given: Any) -> None:
         console.show_json(documents.revival(result))
     else:
         _show(result, given["dry_run"], given["prefix"])
-    if result.revived is False:
-        raise click.exceptions.Exit(1)
+    return 1 if result.revived is False else 0
 
 
 def _show(result: api.Revival, dry_run: bool, prefix: Path | None) -> None:
@@ -107,8 +107,7 @@ def _show(result: api.Revival, dry_run: bool, prefix: Path | None) -> None:
         )
         for task in result.tasks
     )
-    for line in console.columns(rows, "  "):
-        console.show(line)
+    console.show_columns(rows, "  ")
     if result.run and not result.run.passed:
         _show_failed_run(result.run)
     scripts = (path for path in result.working_files if path.endswith(".py"))
@@ -139,9 +138,7 @@ def _show_unresolved(result: api.Revival) -> None:
             console.show(f" {hint}", "    hint:", "cyan")
     if len(by_cause) > _MOST_CAUSES:
         console.show(f"  and {len(by_cause) - _MOST_CAUSES} more causes, which --json lists")
-    files = result.working_files
-    more = f" and {len(files) - _MOST_FILES} more" if len(files) > _MOST_FILES else ""
-    console.show(f"These files do run: {', '.join(files[:_MOST_FILES]) or 'none'}{more}")
+    console.show(f"These files do run: {first_few(result.working_files, _MOST_FILES) or 'none'}")
 
 
 def _show_failed_run(run: Run) -> None:

@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from tfresolve.cli import activation, console, run, subfolder
+from tfresolve.cli import activation, bars, console, run, subfolder
 from tfresolve.errors import InputError
-from tfresolve.progress import Progress
 from tfresolve.tasks.table import in_order, tasks_of_project
 from tfresolve.workflows.tasks import run_tasks
 
@@ -32,16 +31,10 @@ def command(name: str | None, time_limit: int | None, **given: Any) -> int:
         raise InputError("this project has no tasks", hint=hint)
     if not name:
         rows = ((t.name, t.command, f"in {t.cwd}" if t.cwd else "") for t in tasks.values())
-        for line in console.columns(rows):
-            console.show(line)
+        console.show_columns(rows)
         return 0
     arguments, steps = click.get_current_context().meta["program"], in_order(name, tasks)
     if time_limit and not given["sandbox"]:
         raise click.UsageError("--time-limit needs --sandbox")
     _, environment = activation.prepare(**given)
-    return run_tasks(steps, arguments, environment, root, _Announcer(), time_limit)
-
-
-class _Announcer(Progress):
-    def stage(self, text: str) -> None:
-        console.say(text)
+    return run_tasks(steps, arguments, environment, root, bars.Lines(), time_limit)
