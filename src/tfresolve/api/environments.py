@@ -87,9 +87,10 @@ def verify(
 
     options, reports = VerifyOptions(allow_no_gpu, time_limit, task_time_limit), []
     with Session(Path(), network, progress, wants_sandbox=tasks) as session:
-        for found in LockOnDisk.find_all(locks, session.project):
+        every = LockOnDisk.find_all(locks, session.project)
+        for found in every:
             stale.warn_or_refuse(session, found, locked, find_links)
-        for report in verify(session, locks, prefix, find_links, options, wine, code, tasks):
+        for report in verify(session, every, prefix, find_links, options, wine, code, tasks):
             reports.append(report)
             if on_report:
                 on_report(report)

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from tfresolve.diagnose.findings import causes_of
 from tfresolve.errors import Error, first_few
 from tfresolve.install.runner import Runner
-from tfresolve.scan.facts import Skipped
 from tfresolve.scan.repository import scan_code
 from tfresolve.tasks.scripts import files_reached
 from tfresolve.tasks.table import Task
@@ -18,25 +18,31 @@ from tfresolve.verify.report import CODE_STEP, Step
 _MOST_EXPLAINED = 5
 
 
-def check_code(
-    runner: Runner, root: Path, paths: Sequence[Path], main: Sequence[Task], time_limit: int
-) -> Step:
-    """Check the names in `paths` and in what they import, or else in all the code under `root`.
+@dataclass(frozen=True)
+class CodeToCheck:
+    """The code that a lock is held to."""
 
-    With a `main` task and its steps, only a name that they reach fails the step.
-    """
+    root: Path
+    paths: tuple[Path, ...] = ()
+    """If there are any, only these and what they import."""
+    main: Sequence[Task] = ()
+    """The main task, after those that it depends on."""
+
+
+def check_code(runner: Runner, code: CodeToCheck, time_limit: int) -> Step:
+    """Check the code's names. With a main task, only a name that it reaches fails the step."""
     try:
-        repository = scan_code(root, paths)
+        repository = scan_code(code.root, code.paths)
         check = unresolved(runner, repository, time_limit)
     except Error as error:
         return Step(CODE_STEP, "failed", error.message, error.details, error.hint)
-    unread = [_describe_unread(skip) for skip in repository.unread]
+    unread = [f"{s.path} was not read: {s.detail}; {s.hint}" for s in repository.unread]
     files = sum(not file.is_tooling for file in repository.files)
     if not files and not unread:
         return Step(CODE_STEP, "not run", "the project has no Python code to read")
     noun = "files" if files > 1 else "file"
     detail = f"{check.resolved} of {check.total} names resolve, in {files} {noun}"
-    reached = files_reached(() if paths else main, repository)
+    reached = files_reached(() if code.paths else code.main, repository)
     if unread:
         detail += ", and some code was not read"
     elif not any(place.path in reached for f in check.failures for place in f.locations):
@@ -74,7 +80,3 @@ def _describe_failures(group: Sequence[NameResult]) -> str:
     if group[0].status == "syntax-error":
         return f"{place}: {error}"
     return f"{place}: {group[0].failed_at or group[0].name}: {error}"
-
-
-def _describe_unread(skipped: Skipped) -> str:
-    return f"{skipped.path} was not read: {skipped.detail}; {skipped.hint}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
@@ -13,7 +14,7 @@ from tfresolve.knowledge.frameworks import Framework
 from tfresolve.lock.model import Cuda, Lock
 from tfresolve.progress import Progress
 from tfresolve.verify.modules import requested_modules
-from tfresolve.verify.prober import LoadedLibraries, ProbeResult, probe, probe_together
+from tfresolve.verify.prober import ProbeResult, probe, probe_together
 from tfresolve.verify.report import Step
 
 TOGETHER = "together"
@@ -148,14 +149,15 @@ class StepRunner:
         hint = f"install {wanted} from {suppliers.archive_page('cuda')}, or set CUDA_HOME to them"
         return Step("libraries", "failed", faults[0], tuple(faults[1:]), hint)
 
-    def _loading_faults(self, loaded: LoadedLibraries) -> Iterator[str]:
+    def _loading_faults(self, loaded: dict[str, Any]) -> Iterator[str]:
         cuda = self.lock.stack.cuda
         if not cuda:
             return
-        # A framework that is off the GPU may bring a copy that it never uses.
-        for name, paths in loaded.twice.items() if not self.lock.request.cpu_only else ():
-            yield f"{name} is loaded twice: {' and '.join(paths)}"
-        for path in loaded.outside if cuda.supplier != "system" else ():
+        for name, paths in loaded["libraries"].items():
+            # A framework that is off the GPU may bring a copy that it never uses.
+            if len(paths) > 1 and not self.lock.request.cpu_only:
+                yield f"{name} is loaded twice: {' and '.join(paths)}"
+        for path in loaded["outside"] if cuda.supplier != "system" else ():
             yield f"{path} is loaded, from outside the environment"
 
     def _run(self, framework: Framework, step: str, **job: object) -> Step:

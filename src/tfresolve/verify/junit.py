@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from tfresolve.model.machine import Computer
-from tfresolve.verify.report import Report, Step, is_success
+from tfresolve.verify.report import Report, Step
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -20,7 +20,7 @@ def render(reports: Sequence[Report], computer: Computer) -> bytes:
             "wine": str(report.wine).lower(),
         }
         _add_suite(root, f"{report.name}/{report.platform}", report.steps, facts)
-    if not is_success(reports) and all(report.status == "not run" for report in reports):
+    if all(report.status == "not run" for report in reports):
         # With skipped cases alone, a dashboard would show this run as green.
         _add_suite(root, "run", [Step("any step ran", "failed", "no lock is for this machine")], {})
     ElementTree.indent(root)

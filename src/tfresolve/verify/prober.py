@@ -1,8 +1,8 @@
 """Runs a framework's probe in an environment, and reports how it ended."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from tfresolve.errors import InstallError
@@ -16,20 +16,6 @@ class ProbeResult:
     result: Any = None
     failure: str = ""
     output: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class LoadedLibraries:
-    """The CUDA libraries in a process."""
-
-    files: Mapping[str, tuple[str, ...]]
-    """The files that were loaded under each name, such as `libcudnn.so.9`."""
-    outside: tuple[str, ...]
-    """Those that aren't the environment's."""
-
-    @property
-    def twice(self) -> dict[str, tuple[str, ...]]:
-        return {name: paths for name, paths in self.files.items() if len(paths) > 1}
 
 
 def probe(
@@ -62,14 +48,11 @@ def probe_together(
 ) -> ProbeResult:
     """Import frameworks in this order in one process, and take a training step with each.
 
-    The result is the `LoadedLibraries` of that process.
+    The result has the process's CUDA `libraries`, each with the files that were loaded under its
+    name, and the files that are `outside` the environment.
     """
     job = {"frameworks": list(frameworks), "on_gpu": list(on_gpu), "compat_v1": compat_v1}
-    outcome = _run(runner, time_limit, {"step": "together", **job})
-    if outcome.failure:
-        return outcome
-    files = {name: tuple(paths) for name, paths in outcome.result["libraries"].items()}
-    return replace(outcome, result=LoadedLibraries(files, tuple(outcome.result["outside"])))
+    return _run(runner, time_limit, {"step": "together", **job})
 
 
 def _run(runner: Runner, time_limit: int, job: dict[str, Any]) -> ProbeResult:

@@ -1,8 +1,7 @@
 """Runs the steps of `verify`, skipping those that a machine without a GPU may leave out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from tfresolve.errors import InstallError
 from tfresolve.install import differences, prefix
@@ -10,28 +9,15 @@ from tfresolve.install.differences import Differences
 from tfresolve.install.environment import Environment
 from tfresolve.install.manifest import MANIFEST, STAMP
 from tfresolve.knowledge.frameworks import Framework
-from tfresolve.lock import lockfile
 from tfresolve.lock.model import Lock
 from tfresolve.progress import Progress
 from tfresolve.sources.gateway import Sources
-from tfresolve.tasks.table import Task
-from tfresolve.verify.code_step import check_code
+from tfresolve.verify.code_step import CodeToCheck, check_code
 from tfresolve.verify.framework_steps import TOGETHER, StepRunner, step_name
 from tfresolve.verify.nvcc_step import check_nvcc
-from tfresolve.verify.report import CODE_STEP, STEPS, TASK_TIME_LIMIT, TIME_LIMIT, Report, Step
+from tfresolve.verify.report import CODE_STEP, STEPS, TASK_TIME_LIMIT, TIME_LIMIT, Step
 
 _MOST_LINES = 20
-
-
-@dataclass(frozen=True)
-class CodeToCheck:
-    """The code that a lock is held to."""
-
-    root: Path
-    paths: tuple[Path, ...] = ()
-    """If there are any, only these and what they import."""
-    main: Sequence[Task] = ()
-    """The main task, after those that it depends on."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +25,20 @@ class VerifyOptions:
     allow_no_gpu: bool = False
     time_limit: int = TIME_LIMIT
     task_time_limit: int = TASK_TIME_LIMIT
-    driver_is_broken: bool = False
-    """If so, the machine is meant to have a GPU, and no step may be skipped."""
     code: CodeToCheck | None = None
     install_command: str = "tfresolve install"
     """The command that repairs this very environment."""
 
 
-def not_run(lock: Lock, reason: str, options: VerifyOptions) -> Report:
-    """Return a report in which every step is skipped for this reason."""
-    steps = tuple(Step(name, "not run", reason) for name in _step_names(lock, options))
-    return Report(lock.name, lock.platform, lockfile.fingerprint(lock), steps)
+def not_run(lock: Lock, reason: str, options: VerifyOptions) -> list[Step]:
+    """Return every step, skipped for this reason."""
+    install, *own = STEPS
+    names = [step_name(step, framework, lock) for framework in _frameworks_of(lock) for step in own]
+    if len(lock.frameworks) > 1:
+        names.append(TOGETHER)
+    if options.code:
+        names.append(CODE_STEP)
+    return [Step(name, "not run", reason) for name in (install, *names)]
 
 
 def verify(
@@ -58,16 +47,12 @@ def verify(
     sources: Sources,
     progress: Progress,
     options: VerifyOptions,
-) -> Report:
-    """Install the lock if need be, run the steps, and return their report."""
-    steps = [_install_step(lock, environment, sources, progress, options.install_command)]
-    if steps[0].status == "passed":
-        steps += _steps_after_install(lock, environment, progress, options)
-    else:
-        later = _step_names(lock, options)[1:]
-        steps += [Step(name, "not run", "the install step failed") for name in later]
-    wine = bool(environment.wine)
-    return Report(lock.name, lock.platform, lockfile.fingerprint(lock), tuple(steps), wine)
+) -> list[Step]:
+    """Install the lock if need be, and run the steps."""
+    install = _install_step(lock, environment, sources, progress, options.install_command)
+    if install.status != "passed":
+        return [install, *not_run(lock, "the install step failed", options)[1:]]
+    return [install, *_steps_after_install(lock, environment, progress, options)]
 
 
 def _install_step(
@@ -111,8 +96,7 @@ def _shortened(lines: list[str]) -> tuple[str, ...]:
 def _steps_after_install(
     lock: Lock, environment: Environment, progress: Progress, options: VerifyOptions
 ) -> list[Step]:
-    gpu_is_optional = options.allow_no_gpu and not options.driver_is_broken
-    runner = StepRunner(lock, environment, progress, options.time_limit, gpu_is_optional)
+    runner = StepRunner(lock, environment, progress, options.time_limit, options.allow_no_gpu)
     steps = [step for framework in _frameworks_of(lock) for step in runner.steps_of(framework)]
     if len(lock.frameworks) > 1:
         steps.append(runner.together(steps))
@@ -125,19 +109,8 @@ def _steps_after_install(
         reason = imported.detail if imported.status == "not run" else "it needs the import"
         return [*steps, Step(CODE_STEP, "not run", reason)]
     progress.stage(f"verifying {lock.label}: {CODE_STEP}")
-    return [
-        *steps,
-        check_code(environment.interpreter, code.root, code.paths, code.main, options.time_limit),
-    ]
+    return [*steps, check_code(environment.interpreter, code, options.time_limit)]
 
 
 def _frameworks_of(lock: Lock) -> list[Framework]:
     return list(lock.frameworks) or [lock.framework]
-
-
-def _step_names(lock: Lock, options: VerifyOptions) -> list[str]:
-    install, *own = STEPS
-    names = [step_name(step, framework, lock) for framework in _frameworks_of(lock) for step in own]
-    if len(lock.frameworks) > 1:
-        names.append(TOGETHER)
-    return [install, *names, *([CODE_STEP] if options.code else [])]

@@ -11,12 +11,14 @@ from tfresolve.install import prefix
 from tfresolve.install.environment import Environment
 from tfresolve.lock import groups, lockfile
 from tfresolve.lock.folder import Reference
+from tfresolve.lock.model import Lock
 from tfresolve.tasks.judging import after_its_steps
 from tfresolve.tasks.table import Task, in_order, tasks_in, tasks_of_project
 from tfresolve.tasks.trying import TaskTrier
 from tfresolve.verify import steps
+from tfresolve.verify.code_step import CodeToCheck
 from tfresolve.verify.report import Report, Status, Step
-from tfresolve.verify.steps import CodeToCheck, VerifyOptions
+from tfresolve.verify.steps import VerifyOptions
 from tfresolve.workflows import wine
 from tfresolve.workflows.environments import environment_of, sources_of, warn_of_shortfalls
 from tfresolve.workflows.hints import command_on
@@ -27,7 +29,7 @@ from tfresolve.workflows.session import Session
 
 def verify(
     session: Session,
-    locks: Sequence[Reference],
+    locks: Sequence[LockOnDisk],
     place: Reference | None,
     bundles: Sequence[Reference],
     options: VerifyOptions,
@@ -42,19 +44,19 @@ def verify(
     computer = detect.this_computer()
     wine_program = wine.find() if under_wine else ""
     platforms = [computer.platform, *([wine.PLATFORM] if under_wine else [])]
-    every = LockOnDisk.find_all(locks, session.project)
-    runnable = [found for found in every if found.lock.platform in platforms]
+    runnable = [found for found in locks if found.lock.platform in platforms]
     if place and len(runnable) > 1:
         raise InputError("--prefix holds one environment", hint="name one lock")
     for found in runnable:
         warn_of_shortfalls(session, found)
-    options = replace(options, driver_is_broken=bool(computer.driver_fault))
-    for found in every:
+    if computer.driver_fault:  # The machine is meant to have a GPU, so no step may be skipped.
+        options = replace(options, allow_no_gpu=False)
+    for found in locks:
         lock, environment = found.lock, environment_of(found, place)
         options = replace(options, code=_code_of(found, is_asked_for=code))
         if found not in runnable:
             reason = f"it is for {lock.platform}, and this machine is {computer.platform}"
-            yield steps.not_run(lock, reason, options)
+            yield _report(lock, steps.not_run(lock, reason, options))
             continue
         if lock.platform != computer.platform:
             environment = wine.under_wine(environment, wine_program)
@@ -69,19 +71,22 @@ def verify(
         options = replace(
             options, install_command=command_on(found.folder, "install", prefix=place)
         )
-        report = steps.verify(installed, environment, sources, session.progress, options)
+        done = steps.verify(installed, environment, sources, session.progress, options)
         if tasks:
-            tried = _task_steps(session, found, environment, report, options.task_time_limit)
-            report = replace(report, steps=(*report.steps, *tried))
-        yield replace(report, lock_sha256=lockfile.fingerprint(lock))
+            done += _task_steps(session, found, environment, done[0], options.task_time_limit)
+        yield _report(lock, done, bool(environment.wine))
+
+
+def _report(lock: Lock, done: Sequence[Step], under_wine: bool = False) -> Report:
+    return Report(lock.name, lock.platform, lockfile.fingerprint(lock), tuple(done), under_wine)
 
 
 def _task_steps(
-    session: Session, found: LockOnDisk, environment: Environment, report: Report, time_limit: int
+    session: Session, found: LockOnDisk, environment: Environment, install: Step, time_limit: int
 ) -> Iterator[Step]:
     """Yield a step for each task. One that stops at a need has neither passed nor failed."""
     tasks, obstacle = tasks_of_project(found.root), ""
-    if report.steps[0].status != "passed":
+    if install.status != "passed":
         obstacle = "the install step failed"
     elif tasks and (environment.wine or not session.sandbox):
         obstacle = "there is no sandbox to try it in"
