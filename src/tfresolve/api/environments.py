@@ -115,8 +115,7 @@ def task(
     with Session(Path(), network, progress, wants_sandbox=sandbox) as session:
         found = environments.find_runnable_lock(session, lock)
         stale.warn_or_refuse(session, found, locked)
-        place = Path(prefix) if prefix else None
-        environment = environments.prepare_to_run(session, found, place, (), force=False)
+        environment = environments.prepare_to_run(session, found, prefix, (), force=False)
     return run_tasks(steps, arguments, environment, Path(), progress)
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 import click
 
 from tfresolve.cli import bars, console, documents, options
-from tfresolve.host.folders import cache_dir
+from tfresolve.host import folders
 from tfresolve.lock import audit, contents, known_files
 from tfresolve.lock.contents import Graph, Need
 from tfresolve.model.packages import Package
-from tfresolve.sources.cache import Cache
 from tfresolve.workflows import environments
 from tfresolve.workflows.on_disk import LockOnDisk
 from tfresolve.workflows.session import Session
@@ -111,7 +110,7 @@ def _heading(found: LockOnDisk) -> documents.Document:
 
 
 def _described(found: LockOnDisk) -> dict[Package, documents.Document]:
-    cache = Cache(cache_dir())
+    cache = folders.cache()
     return {
         package: documents.pick(
             package,

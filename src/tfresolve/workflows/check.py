@@ -7,16 +7,14 @@ from typing import Literal, NamedTuple
 
 from tfresolve.errors import InputError
 from tfresolve.files import is_file
-from tfresolve.host.folders import cache_dir
+from tfresolve.host import folders
 from tfresolve.lock import audit, known_files, lockfile
-from tfresolve.lock.audit import files
 from tfresolve.lock.exports import environment
 from tfresolve.lock.model import Lock
 from tfresolve.lock.outdated import newly_broken_bounds
 from tfresolve.model.request import Input
 from tfresolve.model.target import PLATFORMS
 from tfresolve.parsers.text import read_text
-from tfresolve.sources.cache import Cache
 from tfresolve.workflows.on_disk import LockOnDisk, changed_local_files
 
 Kind = Literal["lock", "input", "environment"]
@@ -139,19 +137,9 @@ def _of_files(found: LockOnDisk, given: Input) -> Findings:
     )
 
 
-def edited_packages(lock: Lock) -> frozenset[str]:
-    """Return the names of the packages that aren't what their files are, and so can't be kept."""
-    known = (one.package for one in known_files.contradictions(lock, Cache(cache_dir())))
-    return frozenset(package.name for package in (*known, *files.misnamed(lock)))
-
-
-def remember_files(lock: Lock, earlier: Lock | None) -> None:
-    known_files.remember(lock, earlier, Cache(cache_dir()))
-
-
 def _compare_hashes(found: LockOnDisk) -> Findings:
     """Compare the packages with what the cache knows of the files that have their hashes."""
-    wrong = list(known_files.contradictions(found.lock, Cache(cache_dir())))
+    wrong = list(known_files.contradictions(found.lock, folders.cache()))
     if not wrong:
         return Findings()
     mismatches = [

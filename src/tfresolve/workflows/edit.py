@@ -146,12 +146,11 @@ def _requests_to_edit(
     """Return what a name stands for; with none, the locks of one file or this platform's lock."""
     project, here = session.project, detect.platform_name()
     found = folder.find([reference] if reference else [], project)
+    every = recorded_in(found, project)
     if len({place.resolve().parent for place in found}) == 1:
-        every = recorded_in(found, project)
         if reference or len(every) == 1:
             return every, Changes(for_all_locks=not reference and bool(_file_with_tables(every[0])))
     else:
-        every = recorded_in(found, project)
         fitting = [one for one in every if any(place.name == here for place in one.locks)] or every
         file, *others = dict.fromkeys(map(_file_with_tables, fitting))
         if file and not others:

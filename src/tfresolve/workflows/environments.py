@@ -50,7 +50,9 @@ class Info:
 
 
 def find_lock(session: Session, reference: Reference | None) -> LockOnDisk:
-    return LockOnDisk.find_one(reference, detect.platform_name(), session.project)
+    """Read the one lock that is meant. Of several, that is the one for this platform."""
+    place = folder.find_single(reference, detect.platform_name(), session.project)
+    return LockOnDisk.read(place, session.project)
 
 
 def find_lock_for_here(session: Session, reference: Reference | None) -> LockOnDisk:
@@ -144,8 +146,8 @@ def install(
 def prepare_to_run(
     session: Session,
     found: LockOnDisk,
-    place: Path | None,
-    bundles: Sequence[Path],
+    place: Reference | None,
+    bundles: Sequence[Reference],
     force: bool,
     no_groups: Sequence[str] = (),
 ) -> Environment:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tfresolve.host.folders import cache_dir
+from tfresolve.host import folders
 from tfresolve.inputs.files import REQUEST_FILE
-from tfresolve.sources.cache import Cache
 from tfresolve.workflows import links
 from tfresolve.workflows.session import Session
 
@@ -37,7 +36,7 @@ def changing(
 
 def _acquired(path: Path, session: Session) -> FileLock:
     # As a singleton, it can be taken again by the thread that holds it.
-    mutex = FileLock(Cache(cache_dir()).mutex(f"changing {path}"), is_singleton=True)
+    mutex = FileLock(folders.cache().mutex(f"changing {path}"), is_singleton=True)
     try:
         mutex.acquire(blocking=False)
     except Timeout:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from tfresolve.errors import InputError, NoSolution
 from tfresolve.files import remove_leftovers
-from tfresolve.host import detect
+from tfresolve.host import detect, folders
 from tfresolve.inputs import digest, edits, older_locks
 from tfresolve.inputs.files import REQUEST_FILE, InputFile, relative, text_to_save
 from tfresolve.inputs.gather import Existing, Gathered
 from tfresolve.knowledge import tools
-from tfresolve.lock import audit, fit, folder, lockfile, moves
+from tfresolve.lock import audit, fit, folder, known_files, lockfile, moves
+from tfresolve.lock.audit.files import misnamed
 from tfresolve.lock.exports import conda_lock, environment
 from tfresolve.lock.model import Lock
 from tfresolve.lock.moves import Move
@@ -24,7 +25,7 @@ from tfresolve.model.target import PLATFORMS
 from tfresolve.model.versions import version_of
 from tfresolve.progress import Progress
 from tfresolve.resolve.requirements import lock_name
-from tfresolve.workflows import check, hints, links
+from tfresolve.workflows import hints, links
 from tfresolve.workflows.exclusive import changing
 from tfresolve.workflows.imports import warn_of_missing_imports
 from tfresolve.workflows.on_disk import changed_local_files
@@ -97,10 +98,10 @@ def plan_for(
 ) -> Plan:
     """`unsaved` is an input file that will be written together with the locks."""
     name = lock_name(gathered.request)
-    folders = {platform: output / name / platform for platform in gathered.request.platforms}
+    places = {platform: output / name / platform for platform in gathered.request.platforms}
     gathered = with_relative_paths(gathered, project, output, unsaved)
     chosen = None if output == project / folder.DEFAULT_ROOT else output
-    plan = Plan(gathered, name, folders, project, chosen=chosen)
+    plan = Plan(gathered, name, places, project, chosen=chosen)
     _require_inside(plan, project)
     return plan
 
@@ -165,7 +166,7 @@ def write(
     results = [Locked(lock, plan.folders[lock.platform], found[lock.platform]) for lock in locks]
     if not session.dry_run:
         for locked in results:
-            check.remember_files(locked.lock, locked.earlier)
+            known_files.remember(locked.lock, locked.earlier, folders.cache())
         files = (_files_of(session, locked, plan.settings(session)) for locked in results)
         folder.write({path: text for own in (also, *files) for path, text in own.items()}, seen)
         _tidy(plan, session.project)
@@ -207,13 +208,19 @@ def locks_of(session: Session, plan: Plan) -> list[Locked]:
     """Return the plan's locks on disk if they are up to date, and else new ones."""
     found = _previous_locks(plan, session.progress)
     locks = [lock for lock in found.values() if lock]
-    plan = replace(plan, upgrade=plan.upgrade.union(*map(check.edited_packages, locks)))
+    plan = replace(plan, upgrade=plan.upgrade.union(*map(_edited_packages, locks)))
     is_split = len({lock.shared_stack for lock in locks}) > 1
     if is_split or not all(lock and _is_up_to_date(lock, plan) for lock in found.values()):
         locks = _resolve(session, plan, locks)
         for lock in locks:
-            check.remember_files(lock, found[lock.platform])
+            known_files.remember(lock, found[lock.platform], folders.cache())
     return [Locked(lock, plan.folders[lock.platform], found[lock.platform]) for lock in locks]
+
+
+def _edited_packages(lock: Lock) -> set[str]:
+    """Return the names of the packages that aren't what their files are, and so can't be kept."""
+    known = (one.package for one in known_files.contradictions(lock, folders.cache()))
+    return {package.name for package in (*known, *misnamed(lock))}
 
 
 def _previous_locks(plan: Plan, progress: Progress) -> dict[str, Lock | None]:

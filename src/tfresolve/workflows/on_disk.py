@@ -34,11 +34,6 @@ class LockOnDisk:
         folder.require_whole(references, project)
         return [cls.read(place, project) for place in folder.find(references, project)]
 
-    @classmethod
-    def find_one(cls, reference: Reference | None, platform: str, project: Path) -> "LockOnDisk":
-        """Read the one lock that is meant. Of several, that is the one for `platform`."""
-        return cls.read(folder.find_single(reference, platform, project), project)
-
     @property
     def root(self) -> Path:
         """The folder from which the lock's relative paths start."""
