@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from tfresolve.diagnose.findings import diagnose
+from tfresolve.errors import first_few
 from tfresolve.inputs.files import REQUEST_FILE
 from tfresolve.knowledge import compilers
 from tfresolve.lock import moves
@@ -120,9 +121,11 @@ def unlocked_compilers(
 ) -> Iterator[str]:
     """Say which compilers a build needs that a lock lacks."""
     build = next((task for task in tasks.tasks.values() if task.is_build), None)
-    for lock in locks if build else ():
+    if not build:
+        return
+    for lock in locks:
         names, cuda = {package.name for package in lock.conda}, lock.stack.cuda
-        if build and compilers.GCC not in names:
+        if compilers.GCC not in names:
             yield f"`{build.cmd}` needs a compiler of the system on {lock.platform}"
         if cuda and repository.native.has_cuda and compilers.NVCC not in names:
             yield (
@@ -137,14 +140,12 @@ def describe_round(tried: Round, before: Lock | None) -> str:
     moved = [move for move in moves.between(before, lock) if move.after] if before else []
     if moved:
         asked = {spec.name for spec in (*lock.request.pip, *lock.request.constraints)}
-        first = sorted(moved, key=lambda move: move.name not in asked)[:_MOST_MOVES]
-        more = f" and {len(moved) - len(first)} more" if len(moved) > len(first) else ""
-        line += f", with {', '.join(f'{move.name} {move.after}' for move in first)}{more}"
+        moved.sort(key=lambda move: move.name not in asked)
+        line += f", with {first_few([f'{move.name} {move.after}' for move in moved], _MOST_MOVES)}"
     for failure in names.failures[:1]:
         line += f"; {failure.failed_at or failure.name} fails ({failure.locations[0]})"
     if spared := sorted({place for failure in names.spared for place in failure.locations}):
-        more = f" and {len(spared) - 1} more" if spared[1:] else ""
-        line += f"; {spared[0]}{more} would fail if reached (`tfresolve verify` says why)"
+        line += f"; {first_few(spared)} would fail if reached (`tfresolve verify` says why)"
     for unread in tried.repository.unread[:1]:
         line += f"; {unread.path} was not read"
     if tried.run:
@@ -163,14 +164,8 @@ def unproven_release(tried: Round, missing: MissingRelease | None) -> Iterator[U
     """That the names resolve says little of a release that is much later than the code's."""
     if missing and missing.is_far and not (tried.run and tried.run.works):
         error = f"{tried.lock.title} is much later than the code's, and no task has run with it"
-        yield Unresolved(
-            tried.lock.framework.module,
-            REQUEST_FILE,
-            0,
-            0,
-            error,
-            f"{missing.pin.reason}, but {missing.cause}",
-        )
+        hint = f"{missing.pin.reason}, but {missing.cause}"
+        yield Unresolved(tried.lock.framework.module, REQUEST_FILE, 0, 0, error, hint)
 
 
 def unread_in(repository: Repository) -> list[Unresolved]:

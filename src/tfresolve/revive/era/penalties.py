@@ -1,10 +1,10 @@
 """What speaks against a version, and which of those things decides a choice."""
 
 import datetime
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum, auto
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -33,7 +33,6 @@ class Penalty(NamedTuple):
 
 
 Options = Mapping[Version, Sequence[Penalty]]
-K = TypeVar("K", bound=Hashable)
 
 
 def total(penalties: Iterable[Penalty]) -> float:
@@ -49,7 +48,7 @@ def cheapest(options: Options, ignored: Kind | None = None) -> Version:
     return min(sorted(options, reverse=True), key=cost)
 
 
-def deciding_reason(options: Options, group_of: Callable[[Version], K]) -> str:
+def deciding_reason(options: Options, group_of: Callable[[Version], str]) -> str:
     """Return the reason without which a version of another group would be the cheapest.
 
     The kinds of evidence are set aside one by one. When another version then wins, the reason is
