@@ -181,27 +181,16 @@ def unresolved_in(tried: Round, providers: Providers) -> list[Unresolved]:
     """Return each failing place, starting with the files that matter most."""
     weights, failures = file_weights(tried.repository.files), tried.names.failures
     hints = {e: _hint_for(f, providers) for e, f in {f.error: f for f in failures}.items()}
-    places = ((place, failure) for failure in failures for place in failure.locations)
-    return [
-        Unresolved(
-            f.name,
-            p.path,
-            p.line,
-            p.cell,
-            f.error.partition("\n")[0],
-            hints[f.error],
-            tried.is_blocking(p),
+    found: list[Unresolved] = []
+    for failure in failures:
+        error, hint = failure.error.partition("\n")[0], hints[failure.error]
+        found += (
+            Unresolved(failure.name, p.path, p.line, p.cell, error, hint, tried.is_blocking(p))
+            for p in failure.locations
         )
-        for p, f in sorted(
-            places,
-            key=lambda pair: (
-                not tried.is_blocking(pair[0]),
-                -weights[pair[0].path],
-                pair[0],
-                pair[1].name,
-            ),
-        )
-    ]
+    return sorted(
+        found, key=lambda u: (not u.blocking, -weights[u.file], u.file, u.line, u.cell, u.name)
+    )
 
 
 def _hint_for(failure: NameResult, providers: Providers) -> str:
