@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tfresolve.revive.report import Revival
+from tfresolve.scan.facts import Location
 
 _VERDICTS = {
     True: "The names that the main task reaches resolve, and it was not seen to fail.",
@@ -22,7 +23,7 @@ def render(revival: Revival) -> str:
     lines += _table("The environment", ("Package", "Version", "Why"), rows)
     results = ((t.name, t.command, t.source, t.status, t.detail) for t in revival.tasks)
     lines += _table("Tasks", ("Task", "Command", "From", "Result", "Detail"), results)
-    places = ((f"{u.file}:{u.line}", u.name, u.error) for u in revival.unresolved)
+    places = ((str(Location(u.file, u.line, u.cell)), u.name, u.error) for u in revival.unresolved)
     lines += _table("What does not work", ("Place", "Name", "Error"), places)
     return "\n".join(lines) + "\n"
 
