@@ -61,3 +61,12 @@ def test_it_goes_back_in_its_series_to_a_jaxlib_that_the_channel_has(world, user
     world.conda("jaxlib", "0.1.65", "python 3.9.*", build="py39_0")
     lock = user.lock(*PINS, "jax<0.3", *more)
     assert (lock.distributions["jax"], lock.distributions["jaxlib"]) == ("0.2.13", "0.1.65")
+
+
+@pytest.mark.parametrize("more", [[], ["jaxlib<0.2"]])
+def test_it_gets_the_channels_jaxlib_after_a_newer_tensorflow_has_failed(world, user, more):
+    world.wheel("jax", "0.2.13")
+    world.conda("jaxlib", "0.1.65", "python 3.9.*", build="py39_0")
+    world.wheel("old-layers", "1.0", "tensorflow<2.7")
+    lock = user.lock(*PINS, "old-layers", "jax==0.2.13", *more)
+    assert (lock.stack.tensorflow, lock.distributions.get("jaxlib")) == ("2.6.5", "0.1.65")
