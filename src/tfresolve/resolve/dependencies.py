@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -33,7 +35,6 @@ class Option(StrEnum):
     COMPAT_V1 = auto()
     TENSORFLOW = auto()
     CPU_ONLY = auto()
-    TORCH_INDEX = auto()
 
 
 class Role(Enum):
@@ -91,11 +92,9 @@ class Dependency:
 
     @classmethod
     def of(cls, requirement: Requirement, origin: Origin, parent: str = "") -> "Dependency":
-        name, extras = (
-            canonicalize_name(requirement.name),
-            map(canonicalize_name, requirement.extras),
-        )
-        return cls(name, requirement.specifier, frozenset(extras), origin, parent)
+        extras = frozenset(map(canonicalize_name, requirement.extras))
+        name = canonicalize_name(requirement.name)
+        return cls(name, requirement.specifier, extras, origin, parent)
 
     @property
     def text(self) -> str:
@@ -136,6 +135,11 @@ class Candidate:
     @property
     def is_wheel(self) -> bool:
         return self.file is not None and self.file.is_wheel
+
+
+def range_of(dependencies: Iterable[Dependency]) -> SpecifierSet:
+    """Return the versions that all these dependencies allow."""
+    return reduce(and_, (dependency.specifier for dependency in dependencies), ANY)
 
 
 def request_parts(dependencies: Iterable[Dependency]) -> tuple[RequestPart, ...]:

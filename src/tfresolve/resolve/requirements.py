@@ -49,6 +49,10 @@ class TargetRequirements:
             return [self.overrides[part]]
         return [dependency for dependency in self.stack if dependency.name == part]
 
+    def on_package(self, name: str) -> list[Dependency]:
+        """Return the limits on a package that is no part of the stack."""
+        return [limit for limit in (*self.pip, *self.constraints) if limit.name == name]
+
 
 def frameworks_in(request: Request, found: Collection[Framework] = ()) -> tuple[Framework, ...]:
     """Return the frameworks that a request asks for, and those `found`, the leading one first."""

@@ -107,9 +107,9 @@ class Constraints:
                     yield limit
 
     def _bounds_in_force(self, name: str, version: Version) -> Iterator[_Limit]:
-        asked = (*self._requirements.pip, *self._requirements.constraints)
         for limit, bound in self._bounds(name, version):
-            pins = [a.specifier for a in asked if a.name == limit.name and is_pin(a.specifier)]
+            asked = self._requirements.on_package(limit.name)
+            pins = [own.specifier for own in asked if is_pin(own.specifier)]
             is_beaten = bound.breaks == "feature" and pins and not overlap(limit.specifier, *pins)
             if not is_beaten and not (limit.is_pairing and limit.name in self._unpaired):
                 yield limit, bound

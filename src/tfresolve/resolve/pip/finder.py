@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -75,6 +76,12 @@ class Finder:
         if requires is None:
             return metadata
         return replace(metadata, requires=requires, unreadable=None)
+
+    def requirements(self, candidate: Candidate, extra: str) -> list[Requirement]:
+        """Return what a candidate needs on this target; with an extra, only what the extra adds."""
+        declared = filter(None, map(lenient.requirement, self.metadata(candidate).requires))
+        needed = [r for r in declared if self.target.holds(r.marker, extra)]
+        return [r for r in needed if not self.target.holds(r.marker)] if extra else needed
 
     def rejection_by_metadata(self, candidate: Candidate) -> Rejection | None:
         """Return what is wrong with a candidate that its index page doesn't show."""

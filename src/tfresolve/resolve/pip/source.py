@@ -9,7 +9,6 @@ from packaging.specifiers import SpecifierSet
 
 from tfresolve.knowledge.bounds import NO_VERSION
 from tfresolve.model.versions import is_exact, lower_bounds_of, overlap
-from tfresolve.parsers import lenient
 from tfresolve.resolve.dependencies import Candidate, Dependency, FromMetadata, Role
 from tfresolve.resolve.pip.constraints import Constraints
 from tfresolve.resolve.pip.finder import Finder
@@ -186,14 +185,9 @@ class CandidateSource:
         if extra and candidate.file is None:  # conda knows no extras, so ask the index.
             on_index = self.finder.pick(candidate.name, candidate.version)
             candidate = on_index if isinstance(on_index, Candidate) else candidate
-        target, framework = self.finder.target, self.framework
+        framework = self.framework
         origin = FromMetadata(candidate.name, candidate.version, extra)
-        for text in self.finder.metadata(candidate).requires:
-            requirement = lenient.requirement(text)
-            if not requirement or not target.holds(requirement.marker, extra):
-                continue
-            if extra and target.holds(requirement.marker):
-                continue
+        for requirement in self.finder.requirements(candidate, extra):
             d = Dependency.of(requirement, origin, candidate.name)
             # The framework itself names another of its distributions only as a shim for it.
             if framework.goes_by(d.name) and candidate.name != framework.name:

@@ -1,8 +1,6 @@
 """Explain each kind of conflict: what is wrong, the facts behind it, and what to do."""
 
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import and_
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -14,7 +12,7 @@ from tfresolve.model.metadata import Unreadable
 from tfresolve.model.versions import format_specifier, overlap, starting_with
 from tfresolve.resolve import conflicts
 from tfresolve.resolve.conflicts import Conflict, MachineMisfit
-from tfresolve.resolve.dependencies import FromBound
+from tfresolve.resolve.dependencies import FromBound, range_of
 from tfresolve.resolve.report import phrases
 
 
@@ -62,7 +60,7 @@ def _of_request(conflict: Conflict, framework: Framework) -> Explanation | None:
             check = _vendor_hint(name, framework) or Hint("check the index's URL", False)
             return Explanation(f"{index_url} has no package called {name}", hint=check)
         case conflicts.NoRelease(name):
-            wanted = reduce(and_, (cause.specifier for cause in conflict.causes), SpecifierSet())
+            wanted = range_of(conflict.causes)
             way = _vendor_hint(name, framework) or _own_index_hint(framework, wanted, None)
             return Explanation(f"no release of {title} matches", hint=way)
         case conflicts.NoReleaseLoadsCuda():

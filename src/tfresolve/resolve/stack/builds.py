@@ -14,7 +14,7 @@ from tfresolve.model.versions import overlap
 from tfresolve.resolve import conflicts
 from tfresolve.resolve.conflicts import Conflict, MachineMisfit
 from tfresolve.resolve.context import Context
-from tfresolve.resolve.dependencies import CUDA, CUDNN, Dependency
+from tfresolve.resolve.dependencies import CUDA, CUDNN, Dependency, range_of
 from tfresolve.resolve.solution import GpuBuild
 
 
@@ -62,9 +62,7 @@ def _choices(
     toolkits = hardware.loadable_toolkits(build, *wanted) if wanted else loadable
     if not toolkits:
         return conflicts.UnloadableCuda(release, "CUDA", build.loads.cuda, causes=tuple(on_cuda))
-    cudnn = build.loads.cudnn
-    for limit in on_cudnn:
-        cudnn &= limit.specifier
+    cudnn = build.loads.cudnn & range_of(on_cudnn)
     if not overlap(cudnn):
         return conflicts.UnloadableCuda(release, "cuDNN", build.loads.cudnn, causes=tuple(on_cudnn))
     return CudaChoices(toolkits, cudnn)

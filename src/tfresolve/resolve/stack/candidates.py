@@ -16,7 +16,7 @@ from tfresolve.parsers.index_page import File
 from tfresolve.resolve import conflicts
 from tfresolve.resolve.conflicts import Conflict, MachineMisfit, Rejection
 from tfresolve.resolve.context import Context
-from tfresolve.resolve.dependencies import CUDA, PYTHON, Candidate, Option
+from tfresolve.resolve.dependencies import CUDA, PYTHON, Candidate, Option, range_of
 from tfresolve.resolve.solution import NO_RELEASE, GpuBuild, Stack
 from tfresolve.resolve.stack import channel
 from tfresolve.resolve.stack.builds import cuda_builds, first_fitting
@@ -29,7 +29,6 @@ class StackCandidates:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._framework = framework = context.framework
-        self._index = context.sources.index
         self._hardware = context.request.hardware
         vendor = framework.vendor
         is_vendor = vendor and any(
@@ -64,7 +63,7 @@ class StackCandidates:
     def why_no_release(self) -> Conflict:
         name = self._distribution
         if not self._releases(name):
-            return conflicts.NoRelease(name, self._index.display_url())
+            return conflicts.NoRelease(name, self._context.sources.index.display_url())
         asked = self._context.sample_requirements[0].on(self._framework.name)
         return conflicts.NoRelease(name, causes=tuple(asked))
 
@@ -72,13 +71,13 @@ class StackCandidates:
         """Return a limit that no release at all could meet, which the newest explains poorly."""
         builds = [build for series in self._framework.series.values() for build in series.gpu]
         asked = self._context.sample_requirements[0].on(CUDA)
-        if not any(overlap(b.loads.cuda, *(limit.specifier for limit in asked)) for b in builds):
+        if not any(overlap(build.loads.cuda, range_of(asked)) for build in builds):
             return conflicts.NoReleaseLoadsCuda(causes=tuple(asked))
         releases = self._releases(self._distribution)
         first = min(file.uploaded[:10] for files in releases.values() for file in files)
         as_of = self._context.request.as_of
         limits = self._context.sample_requirements[0].on(self._framework.name)
-        is_early = as_of and as_of < first and not any(is_exact(d.specifier) for d in limits)
+        is_early = as_of and as_of < first and not is_exact(range_of(limits))
         return conflicts.BeforeFirstRelease(first, option=Option.AS_OF) if is_early else None
 
     def pythons(self, release: Version) -> list[Version] | Conflict:
@@ -98,7 +97,7 @@ class StackCandidates:
         """Whether the request allows this Python on its first platform."""
         target = self._context.target(self._context.platforms[0], python)
         asked = self._context.requirements(target).on(PYTHON)
-        return overlap(starting_with(str(python)), *(limit.specifier for limit in asked))
+        return overlap(starting_with(str(python)), range_of(asked))
 
     def stack(self, platform: Platform, release: Version, python: Version) -> Stack | Conflict:
         target, release = self._context.target(platform, python), self._on(platform, release)
@@ -123,8 +122,7 @@ class StackCandidates:
 
     def _wheel(self, name: str, target: Target, release: Version) -> Candidate | Conflict:
         asked = self._context.requirements(target).on(self._framework.name)
-        pinned = any(is_exact(limit.specifier) for limit in asked)
-        wheel = self._context.finder(target).pick(name, release, pinned)
+        wheel = self._context.finder(target).pick(name, release, pinned=is_exact(range_of(asked)))
         if isinstance(wheel, Rejection):
             option = Option.AS_OF if self._context.request.as_of else None
             return conflicts.RejectedWheel(release, wheel, option=option)
@@ -237,10 +235,9 @@ class StackCandidates:
             return available
         requirements = self._context.requirements(target)
         asked = tuple(requirements.on(PYTHON))
-        ranges = [limit.specifier for limit in asked]
-        if not overlap(*ranges):
+        if not overlap(range_of(asked)):
             return conflicts.ContradictoryPythons(causes=asked)
-        is_wanted = overlap(starting_with(target.python_minor), *ranges)
+        is_wanted = overlap(starting_with(target.python_minor), range_of(asked))
         if not is_wanted or target.python not in available:
             return conflicts.NoPythonWheel(release, target, tuple(available), causes=asked)
         for limit in requirements.on(self._framework.name):

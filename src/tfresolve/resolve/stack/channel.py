@@ -13,7 +13,7 @@ from tfresolve.model.target import Platform, Target
 from tfresolve.model.versions import is_exact, version_of
 from tfresolve.resolve.conflicts import Conflict, NoChannelBuild, RejectedWheel, Rejection
 from tfresolve.resolve.context import Context
-from tfresolve.resolve.dependencies import CondaDependency, Dependency, Option, Role
+from tfresolve.resolve.dependencies import CondaDependency, Dependency, Option, Role, range_of
 from tfresolve.resolve.requirements import sample_targets
 from tfresolve.resolve.solution import ChannelBuild, GpuBuild
 from tfresolve.resolve.stack.builds import first_fitting
@@ -37,14 +37,10 @@ def offers(
     context: Context, framework: Framework, target: Target, release: Version
 ) -> dict[Version, GpuBuild | None]:
     """Return each Python for which a release has a build that the target's machine can use."""
-    assert framework.channel
+    name = framework.compiled_distribution
     found: dict[Version, GpuBuild | None] = {}
     for gpu in _devices(context, framework, target, release):
-        name, variant = (
-            framework.compiled_distribution,
-            framework.channel.variant(gpu and gpu.build),
-        )
-        for _, python in _builds(context, framework, target.platform, release, name, variant):
+        for _, python in _builds(context, framework, target.platform, release, name, gpu):
             found.setdefault(python, gpu)
     return found
 
@@ -58,16 +54,15 @@ def build_of(
     limits = (*asked.on(framework.name), *(d for d in asked.pip if d.name == framework.name))
     files = finder.project(framework.name).releases.get(release, [])
     is_late = files and all(finder.is_too_new(framework.name, file) for file in files)
-    if is_late and not any(is_exact(limit.specifier) for limit in limits):
+    if is_late and not is_exact(range_of(limits)):
         return RejectedWheel(
             release, Rejection("too-new", target, finder.as_of), option=Option.AS_OF
         )
     variant, specs = framework.channel.variant(gpu and gpu.build), {}
     for name in dict.fromkeys([framework.compiled_distribution, *framework.companions]):
-        builds = _builds(context, framework, target.platform, release, name, variant)
-        own = [limit for limit in (*asked.pip, *asked.constraints) if limit.name == name]
+        builds = _builds(context, framework, target.platform, release, name, gpu)
         fitting = {version for version, python in builds if python == target.python}
-        versions = sorted(v for v in fitting if all(limit.allows(v) for limit in own))
+        versions = sorted(range_of(asked.on_package(name)).filter(fitting, prereleases=True))
         if versions:
             text = f"{_qualified(framework, name)} {'|'.join(f'=={v}' for v in versions)} {variant}"
             written = f"{framework.channel.name}'s {name} {versions[-1]}"
@@ -76,15 +71,13 @@ def build_of(
             )
     for name in framework.channel.extensions:
         specs[name] = CondaDependency(_qualified(framework, name))
-    wanted = [d for d in asked.pip if d.name in framework.companions]
-    for needed in (Dependency(framework.compiled_distribution), *wanted):
-        if needed.name not in specs:
-            own = [limit for limit in (*asked.pip, *asked.constraints) if limit.name == needed.name]
-            return NoChannelBuild(
-                needed.name, release, target, framework=framework, causes=tuple(own)
-            )
-    first = (framework.compiled_distribution, *(needed.name for needed in wanted))
-    return ChannelBuild(framework, release, tuple(specs[name] for name in first), specs)
+    companions = [d.name for d in asked.pip if d.name in framework.companions]
+    needed = (framework.compiled_distribution, *companions)
+    for name in needed:
+        if name not in specs:
+            causes = tuple(asked.on_package(name))
+            return NoChannelBuild(name, release, target, framework=framework, causes=causes)
+    return ChannelBuild(framework, release, tuple(specs[name] for name in needed), specs)
 
 
 def _devices(
@@ -106,9 +99,11 @@ def _builds(
     platform: Platform,
     release: Version,
     name: str,
-    variant: str,
+    gpu: GpuBuild | None,
 ) -> Iterator[tuple[Version, Version]]:
     """Yield the version and Python of each build of a package that goes with a release."""
+    assert framework.channel
+    variant = framework.channel.variant(gpu and gpu.build)
     companion = framework.companions.get(name)
     paired = companion.paired_with(release) if companion else SpecifierSet(f"=={release}")
     if paired is None:

@@ -11,11 +11,17 @@ from tfresolve.knowledge import hardware, suppliers
 from tfresolve.lock.model import Supplier
 from tfresolve.model import matchspec
 from tfresolve.model.versions import minor_of, overlap, starting_with
-from tfresolve.parsers import lenient
 from tfresolve.resolve.conda import bridge
 from tfresolve.resolve.conflicts import Conflict, CudaGap, NoCudaSupplier
 from tfresolve.resolve.context import Context
-from tfresolve.resolve.dependencies import CUDA, CondaDependency, Dependency, FromMetadata, Role
+from tfresolve.resolve.dependencies import (
+    CUDA,
+    CondaDependency,
+    Dependency,
+    FromMetadata,
+    Role,
+    range_of,
+)
 from tfresolve.resolve.solution import CudaSupply, Stack
 
 _Offer = CudaSupply | CudaGap | None
@@ -58,6 +64,7 @@ class _Suppliers:
         self._build, self._choices = stack.gpu
         self._finder = context.finder(stack.target)
         self._requirements = context.requirements(stack.target)
+        self._asked_cuda = range_of(self._requirements.on(CUDA))
         self._is_shared = any(other.has_supply("own") for other in stack.others)
         """Whether another framework brings a CUDA, which this one must then load."""
         self.locked = context.previous.cuda(stack.target.platform.name, stack.release)
@@ -97,13 +104,9 @@ class _Suppliers:
     def _from_extra(self) -> _Offer:
         """Offer the wheels that the framework's own extra names, if it has that extra."""
         name, extra = self._context.framework.name, self._context.framework.cuda_extra
-        target, origin = self._stack.target, FromMetadata(name, self._stack.release, extra)
-        requires = map(lenient.requirement, self._finder.metadata(self._wheel).requires)
-        listed = [
-            Dependency.of(requirement, origin, name)
-            for requirement in filter(None, requires)
-            if target.holds(requirement.marker, extra) and not target.holds(requirement.marker)
-        ]
+        origin = FromMetadata(name, self._stack.release, extra)
+        requirements = self._finder.requirements(self._wheel, extra) if extra else []
+        listed = [Dependency.of(requirement, origin, name) for requirement in requirements]
         wanted = [wheel for wheel in listed if not suppliers.has_role(wheel.name, "unwanted-wheel")]
         supply = CudaSupply("pip", "extra", omits_wheels=wanted != listed)
         return self._with_wheels(supply, wanted) if listed else None
@@ -136,9 +139,7 @@ class _Suppliers:
         locked = self.locked and Version(minor_of(self.locked.version))
         for toolkit in sorted(self._choices.toolkits, key=lambda t: t.cuda != locked):
             row = suppliers.conda_set(str(toolkit.cuda))
-            cuda = starting_with(str(toolkit.cuda))
-            for limit in self._requirements.on(CUDA):
-                cuda &= limit.specifier
+            cuda = starting_with(str(toolkit.cuda)) & self._asked_cuda
             cudnns = [self._choices.cudnn]
             if toolkit.cuda == Version(self._build.cuda):
                 cudnns.insert(0, self._choices.cudnn & starting_with(self._build.cudnn))
@@ -159,9 +160,7 @@ class _Suppliers:
         if self._is_shared:
             supply = replace(supply, reason="shared")
             wheels = list(map(_unpinned, wheels))
-            ranges["runtime-wheel"] = self._build.shareable_cuda
-            for limit in self._requirements.on(CUDA):
-                ranges["runtime-wheel"] &= limit.specifier
+            ranges["runtime-wheel"] = self._build.shareable_cuda & self._asked_cuda
         limits = [
             Dependency(wheel.name, specifier, origin=Role.GPU)
             for wheel in wheels

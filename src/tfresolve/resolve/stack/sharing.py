@@ -1,6 +1,5 @@
 """Find the releases of the further frameworks that can share a GPU with the leading one."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
@@ -14,7 +13,7 @@ from tfresolve.model.target import Target
 from tfresolve.model.versions import overlap
 from tfresolve.resolve.conflicts import Conflict, NoGpuBuild, NoRelease, NoSharedCuda, Sharer
 from tfresolve.resolve.context import Context
-from tfresolve.resolve.dependencies import Dependency, Role
+from tfresolve.resolve.dependencies import Dependency, Role, range_of
 from tfresolve.resolve.solution import ChannelBuild, GpuBuild, Stack, UsableReleases
 from tfresolve.resolve.stack import channel
 from tfresolve.resolve.stack.builds import cuda_builds, first_fitting
@@ -43,10 +42,7 @@ def with_others(stack: Stack, context: Context) -> Stack | Conflict:
 
 def _for_the_cpu(framework: Framework, target: Target, context: Context) -> ChannelBuild | Conflict:
     """Return the channel's newest build in the range that the context leaves."""
-    ranges = [
-        context.from_channel[framework],
-        *(d.specifier for d in _limits(framework, target, context)),
-    ]
+    ranges = [context.from_channel[framework], range_of(_limits(framework, target, context))]
     releases = context.finder(target).matching(framework.name, ranges)
     results = [channel.build_of(context, framework, target, release, None) for release in releases]
     builds = (result for result in results if isinstance(result, ChannelBuild))
@@ -55,8 +51,7 @@ def _for_the_cpu(framework: Framework, target: Target, context: Context) -> Chan
 
 def _limits(framework: Framework, target: Target, context: Context) -> list[Dependency]:
     asked = context.requirements(target)
-    every = (*asked.pip, *asked.constraints)
-    return asked.on(framework.name) or [d for d in every if d.name == framework.name]
+    return asked.on(framework.name) or asked.on_package(framework.name)
 
 
 def _firsts(stack: Stack, others: list[Framework], context: Context) -> list[Sharer | None]:
@@ -95,9 +90,7 @@ def _usable(
 ) -> UsableReleases | Conflict | None:
     """Return None if the request allows no release at all, which pip's solve will explain."""
     limits = _limits(framework, target, context)
-    releases = context.finder(target).matching(
-        framework.name, [limit.specifier for limit in limits]
-    )
+    releases = context.finder(target).matching(framework.name, [range_of(limits)])
     results = {r: _build_of(framework, r, first, target, context) for r in releases}
     against = {
         release: replace(result, framework=framework, causes=(*limits, *result.causes))
@@ -108,10 +101,9 @@ def _usable(
     # A release with CUDA linked into it is years older, so it serves only if no other does.
     builds = {r: gpu for r, gpu in builds.items() if gpu.build.supply != "static"} or builds
     from_channel = None
-    if not builds and (
-        found := next(_in_channel(framework, releases, first, target, context), None)
-    ):
-        from_channel, builds = found[0], {found[0].release: found[1]}
+    if not builds and first and (found := _in_channel(framework, releases, first, target, context)):
+        from_channel, gpu = found
+        builds = {from_channel.release: gpu}
     if not builds:
         return min(against.values(), key=lambda c: not isinstance(c, NoSharedCuda), default=None)
     newer = [release for release in against if release > max(builds)]
@@ -121,24 +113,18 @@ def _usable(
 
 
 def _in_channel(
-    framework: Framework,
-    releases: list[Version],
-    first: Sharer | None,
-    target: Target,
-    context: Context,
-) -> Iterator[tuple[ChannelBuild, GpuBuild]]:
-    """Yield the channel's builds that can load the CUDA of `first`, which conda then supplies."""
-    if (
-        first
-        and first.build.supply == "any"
-        and channel.serves(context, framework, target.platform)
-    ):
-        for release in releases if context.uses_gpu(framework) else ():
-            gpu = channel.offers(context, framework, target, release).get(target.python)
-            if gpu and all(map(overlap, gpu.build.loads, first.build.loads)):
-                build = channel.build_of(context, framework, target, release, gpu)
-                if isinstance(build, ChannelBuild):
-                    yield build, gpu
+    framework: Framework, releases: list[Version], first: Sharer, target: Target, context: Context
+) -> tuple[ChannelBuild, GpuBuild] | None:
+    """Return the channel's best build that can load the CUDA of `first`, which conda supplies."""
+    if first.build.supply != "any" or not channel.serves(context, framework, target.platform):
+        return None
+    for release in releases if context.uses_gpu(framework) else ():
+        gpu = channel.offers(context, framework, target, release).get(target.python)
+        if gpu and all(map(overlap, gpu.build.loads, first.build.loads)):
+            build = channel.build_of(context, framework, target, release, gpu)
+            if isinstance(build, ChannelBuild):
+                return build, gpu
+    return None
 
 
 def _build_of(
