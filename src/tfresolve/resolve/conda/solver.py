@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from packaging.version import Version
 
@@ -19,6 +20,7 @@ from tfresolve.resolve.previous import PreviousLocks
 from tfresolve.sources.conda.channels import Channels, Unsolvable
 
 _Specs = tuple[CondaDependency, ...]
+_Texts = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ class CondaSolver:
         channels: Channels,
         previous: PreviousLocks,
         framework: Framework,
-        driver: str = "",
-        gpu: bool = False,
+        driver: str,
+        gpu: bool,
     ) -> None:
         """Without a `driver` there is no `__cuda`, and off the GPU it is only the last resort."""
         self.channels = channels
@@ -57,7 +59,7 @@ class CondaSolver:
         self._framework = framework
         cuda = hardware.cuda_reported_by(driver)
         self._cuda_versions = [cuda] if gpu or not cuda else ["", cuda]
-        self._solve = Memo(self._solve_once)
+        self._solve = cache(self._solve_once)
         self.builds = Memo(self._builds)
 
     def _builds(self, key: tuple[Platform, str]) -> list[tuple[str, str]]:
@@ -110,12 +112,11 @@ class CondaSolver:
         required = tuple(spec.text for spec in problem.required)
         constraints = tuple(sorted({spec.text for spec in problem.constraints}))
         cuda = cuda if problem.target.platform.linux or problem.target.platform.windows else ""
-        return self._solve((problem.target, required, constraints, problem.release, cuda))
+        return self._solve(problem.target, required, constraints, problem.release, cuda)
 
     def _solve_once(
-        self, key: tuple[Target, tuple[str, ...], tuple[str, ...], str, str]
+        self, target: Target, required: _Texts, constraints: _Texts, release: str, cuda: str
     ) -> list[CondaPackage] | None:
-        target, required, constraints, release, cuda = key
         if not required:
             return []
         from_pip = [(name, release) for name in self._framework.conda_names if release]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -39,7 +40,7 @@ class Finder:
 
     def __post_init__(self) -> None:
         self._locked_files = {package.file for package in self.locked}
-        self._picks: dict[tuple[str, Version, bool], Candidate | Rejection] = {}
+        self._picks = cache(self._pick)
 
     def project(self, name: str) -> IndexProject:
         return self.sources.index.project(name, self.rules.index_of(name))
@@ -53,10 +54,7 @@ class Finder:
         A yanked file counts only if it is `pinned`. So does a release with no file as old as the
         date: its files may have been deleted and uploaded again, as jaxlib's were.
         """
-        key = (name, version, pinned)
-        if key not in self._picks:
-            self._picks[key] = self._pick(name, version, pinned)
-        return self._picks[key]
+        return self._picks(name, version, pinned)
 
     def metadata(self, candidate: Candidate) -> Metadata:
         if candidate.file is None:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from packaging.specifiers import SpecifierSet
 
@@ -37,7 +37,7 @@ class CandidateSource:
         """Every dependency that the solver has come across, in order."""
         self._tried: set[Candidate] = set()
         self._declared: dict[tuple[Candidate, str], list[Dependency]] = {}
-        self._failures: dict[tuple[Candidate, int], Hashable] = {}
+        self._failure = cache(self._find_failure)
         self._prefetched: set[object] = set()
         self._prefetch_lock = threading.Lock()
 
@@ -148,13 +148,8 @@ class CandidateSource:
         declared = self.declared(candidate)
         return next((d for d in declared if not self._fits(d.name, d.specifier)), None)
 
-    def _failure(self, candidate: Candidate, depth: int) -> Hashable:
-        """Return a key for why no solution has this release, if `depth` more levels show that."""
-        if (candidate, depth) not in self._failures:
-            self._failures[candidate, depth] = self._find_failure(candidate, depth)
-        return self._failures[candidate, depth]
-
     def _find_failure(self, candidate: Candidate, depth: int) -> Hashable:
+        """Return a key for why no solution has this release, if `depth` more levels show that."""
         if self.finder.rejection_by_metadata(candidate):
             return "rejected"
         if clashing := self._clashing_dependency(candidate):
