@@ -1,7 +1,7 @@
 """Adapt the lines of another machine's files to what the sources really have."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -17,9 +17,6 @@ from tfresolve.resolve.previous import PreviousLocks
 from tfresolve.resolve.requirements import wants_gpu
 from tfresolve.sources.gateway import Sources
 from tfresolve.sources.git import Revision
-
-_NO_BUILDS = "taken from PyPI, since the channels have no builds of them that go together"
-_AS_A_WHOLE = "taken from PyPI, along with the conda lines that don't solve"
 
 
 def pin_direct_urls(request: Request, sources: Sources, previous: PreviousLocks) -> Request:
@@ -51,19 +48,6 @@ def fit_to_channels(request: Request, sources: Sources) -> Request:
         pip=(*request.pip, *adapter.moved),
         changes=tuple(dict.fromkeys([*request.changes, *adapter.changes])),
     )
-
-
-def movable_to_pypi(request: Request) -> dict[CondaSpec, PipSpec]:
-    """Return each conda line of a file that PyPI can serve, with its translation."""
-    from_files = (spec for spec in request.conda if spec.strength is Strength.ADAPTABLE)
-    return {spec: moved for spec in from_files if (moved := as_pip_spec(spec))}
-
-
-def move_to_pypi(request: Request, at_fault: Collection[CondaSpec]) -> Request:
-    """Move all such lines to pip, since conda would bring a moved package back for the others."""
-    moved = movable_to_pypi(request)
-    changes = (Change(_NO_BUILDS if spec in at_fault else _AS_A_WHOLE, spec.name) for spec in moved)
-    return request.replacing(moved).with_changes(*changes)
 
 
 def as_pip_spec(spec: CondaSpec) -> PipSpec | None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from tfresolve.knowledge import suppliers
 from tfresolve.model.request import Change
 from tfresolve.model.specs import CondaSpec, PipSpec, Strength
-from tfresolve.resolve import adapt
 from tfresolve.resolve.adapt import as_pip_spec
 from tfresolve.resolve.conflicts import CondaConflict
 from tfresolve.resolve.dependencies import PYTHON, Option
@@ -17,16 +16,22 @@ MOST_TRIES = 60
 EXACT_UP_TO = 10
 """With more groups than this, the set of pins is chosen greedily."""
 
+_NO_BUILDS = "taken from PyPI, since the channels have no builds of them that go together"
+_AS_A_WHOLE = "taken from PyPI, along with the conda lines that don't solve"
+
 _Pin = PipSpec | CondaSpec
 
 
 def _take_conda_lines_from_pypi(failure: Failure) -> Choice | Failure:
+    """Move all that PyPI can serve, since conda would bring a moved package back for the others."""
     request, conflict = failure.context.request, failure.conflict
-    movable = adapt.movable_to_pypi(request)
-    if not (movable and isinstance(conflict, CondaConflict)):
+    from_files = (spec for spec in request.conda if spec.strength is Strength.ADAPTABLE)
+    moved = {spec: for_pip for spec in from_files if (for_pip := as_pip_spec(spec))}
+    if not (moved and isinstance(conflict, CondaConflict)):
         return failure
-    at_fault = [spec for spec in movable if spec in conflict.request_parts]
-    result = search(failure.context.with_request(adapt.move_to_pypi(request, at_fault)))
+    at_fault = [spec for spec in moved if spec in conflict.request_parts]
+    changes = (Change(_NO_BUILDS if spec in at_fault else _AS_A_WHOLE, spec.name) for spec in moved)
+    result = search(failure.context.with_request(request.replacing(moved).with_changes(*changes)))
     # If the fault lies elsewhere, these lines may stay once that is mended.
     instead = None if at_fault or isinstance(result, Choice) else _loosen_pins(failure)
     return instead if isinstance(instead, Choice) else result

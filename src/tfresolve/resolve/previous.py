@@ -28,9 +28,7 @@ class Preferences:
     def ordered(self, name: str, newest_first: Sequence[Version]) -> list[Version]:
         """Return the proven versions, then older ones, then newer ones from the nearest on."""
         versions = self._proven_first(name, newest_first)
-        if name in self.drops_gpus:
-            versions.sort(key=lambda version: self.is_for_fewer_gpus(name, version))
-        return versions
+        return sorted(versions, key=lambda version: self.is_for_fewer_gpus(name, version))
 
     def is_for_fewer_gpus(self, name: str, version: Version) -> bool:
         return name in self.drops_gpus and version >= self.drops_gpus[name]

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from packaging.version import Version
 
+from tfresolve.model.target import Target
 from tfresolve.resolve import conflicts
 from tfresolve.resolve.conflicts import Conflict
 from tfresolve.resolve.context import Context
@@ -146,28 +147,27 @@ def _failure(
 ) -> Failure:
     """Choose the conflict that explains best why no stack solves."""
 
+    def targets_of(attempt: _Attempt) -> list[Target]:
+        assert attempt.python
+        return [context.target(platform, attempt.python) for platform in context.platforms]
+
     def fails_anyway(attempt: _Attempt) -> Conflict | None:
-        if attempt.stage < _Stage.SOLVE or not attempt.python:
-            return None
-        targets = (context.target(platform, attempt.python) for platform in context.platforms)
-        return next(filter(None, map(solver.conflict_without_framework, targets)), None)
+        return next(filter(None, map(solver.conflict_without_framework, targets_of(attempt))), None)
 
     def suits_the_pins(attempt: _Attempt) -> bool:
-        if attempt.stage < _Stage.SOLVE or not attempt.python:
-            return False
-        targets = (context.target(platform, attempt.python) for platform in context.platforms)
-        return all(Problem(context, target).suits_the_pins() for target in targets)
+        return all(Problem(context, target).suits_the_pins() for target in targets_of(attempt))
 
     stage, has_choice = max(attempt.stage for attempt in failed), len(releases) > 1
     furthest = [attempt for attempt in failed if attempt.stage == stage]
-    # That a pin has no wheel for one Python explains nothing, if it has for another that fails.
-    furthest = [attempt for attempt in furthest if suits_the_pins(attempt)] or furthest
-    is_early = has_choice and stage < _Stage.SOLVE
-    if is_early and (general := candidates_for(context).conflict_of_every_release()):
+    due_to_release = None
+    if stage is _Stage.SOLVE:
+        # That a pin has no wheel for one Python explains nothing, if it has for another that fails.
+        furthest = [attempt for attempt in furthest if suits_the_pins(attempt)] or furthest
+        due_to_release = next((attempt for attempt in furthest if not fails_anyway(attempt)), None)
+        if has_choice and not due_to_release and (anyway := fails_anyway(furthest[0])):
+            return Failure(context, anyway)
+    elif has_choice and (general := candidates_for(context).conflict_of_every_release()):
         return Failure(context, general)
-    due_to_release = next((attempt for attempt in furthest if not fails_anyway(attempt)), None)
-    if has_choice and due_to_release is None:
-        return Failure(context, fails_anyway(furthest[0]) or furthest[0].conflict)
     asked = context.sample_requirements[0].on(context.framework.name)
     limits = request_parts(limit for limit in asked if limit.specifier)
     return Failure(context, (due_to_release or furthest[0]).conflict, limits, len(releases) > 2)

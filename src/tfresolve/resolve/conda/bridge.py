@@ -87,17 +87,15 @@ def solve(
         Dependency(name, SpecifierSet(f"<={version.public}"))
         for name, version in preferences.upper_bounds().items()
     ]
+    proven_tools = [limit for limit in proven if limit.name in installers]
     for attempt, has_old_tools in (
         (with_tools.plus(constraints=_translated(proven)), False),
-        (
-            with_tools.plus(constraints=_translated(p for p in proven if p.name in installers)),
-            False,
-        ),
+        (with_tools.plus(constraints=_translated(proven_tools)), False),
         (with_tools, False),
         (problem.plus([CondaDependency("pip")]), True),
         (problem, True),
     ):
-        if packages := _solve_as_of(solver, attempt):
+        if packages := solver.solve(as_of_its_day(solver, attempt)):
             packages = _with_locked_versions(solver, attempt, packages, preferences.locked)
             return CondaSolution(packages, has_old_tools)
     return None
@@ -119,7 +117,7 @@ def _with_locked_versions(
             pin = CondaDependency(f"{package.name} =={locked[name].public}")
             stricter = problem.plus(constraints=[pin])
             others = {(p.name, p.version) for p in packages if p.name in important - {package.name}}
-            again = _solve_as_of(solver, stricter)
+            again = solver.solve(as_of_its_day(solver, stricter))
             if again and others <= {(p.name, p.version) for p in again}:
                 problem, packages = stricter, again
     return packages
@@ -127,10 +125,6 @@ def _with_locked_versions(
 
 def _translated(limits: Iterable[Dependency]) -> list[CondaDependency]:
     return [spec for d in limits for spec in as_constraints(d, names.conda_names(d.name))]
-
-
-def _solve_as_of(solver: CondaSolver, problem: CondaProblem) -> list[CondaPackage] | None:
-    return solver.solve(as_of_its_day(solver, problem))
 
 
 def as_of_its_day(solver: CondaSolver, problem: CondaProblem) -> CondaProblem:

@@ -24,8 +24,7 @@ def with_needs_of_its_build(metadata: Metadata) -> Metadata:
 
     It must be built against the locked framework, so that is a dependency and no build tool.
     """
-    declared = filter(None, map(lenient.requirement, metadata.build_requires))
-    asked = {canonicalize_name(tool.name): tool for tool in declared}
+    asked = set(map(_name_in, metadata.build_requires))
     locked = [
         name
         for name in (*frameworks.all_frameworks(), *tools.built_against())

@@ -18,9 +18,7 @@ _FLAGS = {Option.OVERRIDES: "--override", Option.TENSORFLOW: "--no-tensorflow"}
 _EFFECTS = {Option.COMPAT_V1: ", which runs the code unedited on a TensorFlow 2"}
 
 
-def refusal(
-    failure: Failure, ways: Sequence[Sequence[Edit]] = (), can_relax: bool = False
-) -> NoSolution:
+def refusal(failure: Failure, ways: Sequence[Sequence[Edit]], can_relax: bool) -> NoSolution:
     """Explain a failure. Each of `ways` changes the request so that it was seen to solve."""
     conflict, framework = failure.conflict, failure.context.framework
     explanation, index = explain(conflict, framework), failure.context.sources.index

@@ -101,14 +101,13 @@ def _about_extras(solution: Solution) -> Iterator[str]:
     """Warn of an extra in the request that adds nothing, since it may be mistyped."""
     for root in solution.source.roots:
         candidate = solution.pip[root.name].candidate
-        if not (root.extras and root.request_part and candidate.file):
+        is_leading = root.name == solution.source.framework.name
+        if is_leading or not (root.extras and root.request_part and candidate.file):
             continue
         requires = " ".join(solution.source.finder.metadata(candidate).requires)
         known = set(map(canonicalize_name, re.findall(r"extra\s*==\s*['\"]([^'\"]+)", requires)))
         others = f"; its extras are {phrases.listing(sorted(known))}" if known else ""
-        for extra in (
-            sorted(root.extras - known) if root.name != solution.source.framework.name else ()
-        ):
+        for extra in sorted(root.extras - known):
             yield f"the extra {extra} adds nothing to {root.name} {candidate.version}{others}"
 
 
