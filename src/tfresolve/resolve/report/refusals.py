@@ -21,36 +21,29 @@ _EFFECTS = {Option.COMPAT_V1: ", which runs the code unedited on a TensorFlow 2"
 def refusal(failure: Failure, ways: Sequence[Sequence[Edit]], can_relax: bool) -> NoSolution:
     """Explain a failure. Each of `ways` changes the request so that it was seen to solve."""
     conflict, framework = failure.conflict, failure.context.framework
-    explanation, index = explain(conflict, framework), failure.context.sources.index
-    details = details_of(conflict, framework)
+    error, index = error_for(conflict, framework), failure.context.sources.index
     if failure.tried_others:
-        details.append(f"no other release of {framework.title} that you allow does better")
-    if index.is_mirror and _is_about_absence(conflict):
-        details.append(f"{index.display_url()} is a mirror, and may lag behind")
+        error.details += (f"no other release of {framework.title} that you allow does better",)
+    if index.is_mirror and error.is_about_absence:
+        error.details += (f"{index.display_url()} is a mirror, and may lag behind",)
     if not conflict.is_exhaustive:
-        details.append(_GAVE_UP)
+        error.details += (_GAVE_UP,)
     relax = Hint("let --relax loosen the fewest pins") if can_relax else None
-    hints = list(filter(None, (*map(_checked, ways), explanation.hint, relax)))
-    text = "; or ".join(hint.text for hint in hints) or _LOOSEN
-    error = NoSolution(explanation.message, details=details, hint=text)
+    hints = list(filter(None, (*map(_checked, ways), explain(conflict, framework).hint, relax)))
+    error.hint = "; or ".join(hint.text for hint in hints) or _LOOSEN
     error.hint_names_option = any(hint.names_option for hint in hints)
-    error.is_about_absence = _is_about_absence(conflict)
     return error
 
 
 def error_for(conflict: Conflict, framework: Framework) -> NoSolution:
-    """Explain a conflict that arose outside a search."""
+    """Explain a conflict, with a line for each of its causes and each fact about it."""
     explanation = explain(conflict, framework)
+    causes = (phrases.dependency(cause, framework) for cause in conflict.causes)
+    details = dict.fromkeys([*causes, *explanation.facts])
     hint = explanation.hint.text if explanation.hint else ""
-    error = NoSolution(explanation.message, details=details_of(conflict, framework), hint=hint)
+    error = NoSolution(explanation.message, details=details, hint=hint)
     error.is_about_absence = _is_about_absence(conflict)
     return error
-
-
-def details_of(conflict: Conflict, framework: Framework) -> list[str]:
-    """Return a line for each cause of a conflict and each fact about it, with no repeats."""
-    causes = (phrases.dependency(cause, framework) for cause in conflict.causes)
-    return list(dict.fromkeys([*causes, *explain(conflict, framework).facts]))
 
 
 def _is_about_absence(conflict: Conflict) -> bool:
