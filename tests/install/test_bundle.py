@@ -17,6 +17,7 @@ from world.repository import Repository
 from world.sources import HERE, THIS_PYTHON
 
 from install.test_install import BACKEND, PYPROJECT
+from tfresolve.payload.standalone import scripts
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="tests/real tries cmd, under Wine")
 
@@ -223,6 +224,14 @@ def test_the_users_readme_stays(user, installable):
     Path("README.md").write_text("mine")
     assert "README.bundle.md" in user("fetch", "--to", ".").out
     assert Path("README.md").read_text() == "mine"
+
+
+def test_activating_in_cmd_leaves_no_note_of_the_code_page_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(scripts, "WINDOWS", True)
+    plan = {"set_by_image": [], "task_runner": "run_task.py", "path": []}
+    scripts.write_activation(str(tmp_path / "größe"), plan)
+    lines = (tmp_path / "größe/activate.bat").read_text(encoding="utf-8").splitlines()
+    assert lines[-2:] == ["@chcp %TFRESOLVE_CP% >nul", "@set TFRESOLVE_CP="]
 
 
 # In place of micromamba, which tests/real runs: it has the bundle's linker do the same work.

@@ -153,4 +153,5 @@ def _in_utf_8(lines):
     if not re.search(b"[\x80-\xff]", raw(lines)):
         return lines
     start = """@for /f "tokens=2 delims=:." %%p in ('chcp') do @set TFRESOLVE_CP=%%p\n"""
-    return start + "@chcp 65001 >nul\n" + lines + "@chcp %TFRESOLVE_CP% >nul\n"
+    end = "@chcp %TFRESOLVE_CP% >nul\n@set TFRESOLVE_CP=\n"
+    return start + "@chcp 65001 >nul\n" + lines + end
