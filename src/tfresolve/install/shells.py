@@ -9,6 +9,7 @@ from pathlib import PureWindowsPath
 
 from tfresolve.errors import InputError
 from tfresolve.install.runner import PAYLOAD
+from tfresolve.payload.standalone.scripts import in_utf_8, set_in_cmd
 
 Changes = Mapping[str, str | None]
 """The value of each variable that changes, or None to remove it."""
@@ -48,19 +49,10 @@ class Cmd(Syntax):
         return super().can_set(name, value) and not re.search(r"[\r\n\x1a]", value or "")
 
     def script(self, changes: Changes) -> str:
-        lines = super().script(changes)
-        if not lines.isascii():  # cmd reads a batch file in the console's code page.
-            lines = (
-                """@for /f "tokens=2 delims=:." %%p in ('chcp') do @set TFRESOLVE_CP=%%p\n"""
-                f"@chcp 65001 >nul\n{lines}@chcp %TFRESOLVE_CP% >nul\n@set TFRESOLVE_CP=\n"
-            )
-        return lines.replace("\n", "\r\n")
+        return in_utf_8(super().script(changes)).replace("\n", "\r\n")
 
     def _line(self, name: str, value: str | None) -> str:
-        text = (value or "").replace("%", "%%")
-        if '"' not in text:
-            return f'@set "{name}={text}"'
-        return f"@set {name}=" + re.sub(r'[\^&|<>()"]', r"^\g<0>", text)
+        return set_in_cmd(name, value or "")
 
 
 _WINDOWS_SYNTAXES = {"powershell": PowerShell(), "pwsh": PowerShell(), "cmd": Cmd()}

@@ -89,14 +89,14 @@ def write_activation(prefix, plan):
     runner = plan["task_runner"]
     if WINDOWS:
         parts = {
-            "variables": "\n".join(_set_in_cmd(*pair) for pair in variables),
+            "variables": "\n".join(set_in_cmd(*pair) for pair in variables),
             "path": ";".join(os.path.normpath("%CONDA_PREFIX%/" + f) for f in plan["path"]),
             "scripts": "\n".join(
                 '@call "%s" 1>&2' % os.path.normpath("%CONDA_PREFIX%/" + name) for name in names
             ),
         }
         task = '"%%~dp0python.exe" -E "%%~dp0%s" ' % os.path.normpath(runner)
-        texts = {"activate.bat": _in_utf_8(_ACTIVATE_BAT % parts)}
+        texts = {"activate.bat": in_utf_8(_ACTIVATE_BAT % parts)}
         texts.update({"run.bat": _RUN_BAT % {"words": ""}, "task.bat": _RUN_BAT % {"words": task}})
     else:
         parts = {
@@ -139,7 +139,7 @@ def _variables(prefix):
     ]
 
 
-def _set_in_cmd(name, value):
+def set_in_cmd(name, value):
     # type: (str, str) -> str
     text = re.sub(r"[\r\n]", " ", value).replace("%", "%%")
     if '"' not in text:
@@ -147,10 +147,10 @@ def _set_in_cmd(name, value):
     return "@set %s=%s" % (name, re.sub(r'[\^&|<>()"]', r"^\g<0>", text))
 
 
-def _in_utf_8(lines):
+def in_utf_8(lines):
     # type: (str) -> str
     """Return a batch file that cmd reads rightly, whatever the console's code page."""
-    if not re.search(b"[\x80-\xff]", raw(lines)):
+    if not re.search(r"[^\x00-\x7f]", lines):
         return lines
     start = """@for /f "tokens=2 delims=:." %%p in ('chcp') do @set TFRESOLVE_CP=%%p\n"""
     end = "@chcp %TFRESOLVE_CP% >nul\n@set TFRESOLVE_CP=\n"
