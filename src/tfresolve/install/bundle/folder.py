@@ -35,9 +35,9 @@ class Bundle:
         """Open a bundle in which the locks of these labels are to be added or replaced."""
         self.folder = folder
         self._progress = progress
-        plans = dict(_plans_in(folder))
-        self._earlier = _hashes_in([*plans.values()])
-        self._hashes = _hashes_in([plan for label, plan in plans.items() if label not in labels])
+        plans = list(_plans_in(folder))
+        self._earlier = _hashes_in(plans)
+        self._hashes = _hashes_in([plan for plan in plans if plan["label"] not in labels])
         self._names: dict[Package, str] = {}
 
     def add_packages(self, lock: Lock, sources: Sources) -> list[str]:
@@ -97,14 +97,12 @@ class Bundle:
 
     def finish(self) -> tuple[Path, int]:
         """Write the README and the checksums. Return the former, and the bundle's size."""
-        plans = dict(_plans_in(self.folder))
+        plans = list(_plans_in(self.folder))
         text, sums = self._index_names()
-        self._write(
-            {text: readme.render([*plans.values()], self.folder.resolve().name, sums).encode()}
-        )
-        own = [text, *(plan["about"]["script"] for plan in plans.values())]
-        own += [f"{label}/{n}" for label in plans for n in (lockfile.FILE_NAME, scripts.INSTALLER)]
-        hashes = _hashes_in([*plans.values()])
+        self._write({text: readme.render(plans, self.folder.resolve().name, sums).encode()})
+        own = [text, *(plan["about"]["script"] for plan in plans)]
+        own += [f"{p['label']}/{n}" for p in plans for n in (lockfile.FILE_NAME, scripts.INSTALLER)]
+        hashes = _hashes_in(plans)
         hashes |= {
             name: sha256_of(self.folder / name) for name in own if is_file(self.folder / name)
         }
@@ -157,13 +155,13 @@ def _packages_of(lock: Lock) -> list[Package]:
     return [*lock.conda, *lock.pip, *lock.build_tools]
 
 
-def _plans_in(folder: Path) -> Iterator[tuple[str, readme.Plan]]:
-    """Yield each lock's label and plan. A damaged one is left to its script to report."""
+def _plans_in(folder: Path) -> Iterator[readme.Plan]:
+    """Yield each lock's plan. A damaged one is left to its script to report."""
     for file in sorted(folder.glob(f"*/*/{scripts.INSTALLER}")):
         with suppress(KeyError, ValueError, *BROKEN_ARCHIVE), zipfile.ZipFile(file) as archive:
             plan = json.loads(archive.read(standalone.PLAN))
             if file.parent == folder / plan["label"]:
-                yield plan["label"], plan
+                yield plan
 
 
 def _hashes_in(plans: Sequence[readme.Plan]) -> dict[str, str]:
