@@ -65,7 +65,7 @@ SCHEMAS: dict[int, Schema] = {
     1: _FORMAT_1,
     2: {
         kind: [*_FORMAT_1.get(kind, ()), *_NEW_IN_FORMAT_2.get(kind, ())]
-        for kind in {*_FORMAT_1, *_NEW_IN_FORMAT_2}
+        for kind in (*_FORMAT_1, *_NEW_IN_FORMAT_2)
     },
 }
 NEWEST_FORMAT = max(SCHEMAS)
