@@ -6,7 +6,6 @@ A page may list ten thousand files, of which a lock needs one. So an entry is ch
 
 import datetime
 import html
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urldefrag, urljoin
 
+import msgspec
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
@@ -127,6 +127,28 @@ class Releases(Mapping[Version, list[File]]):
         return len(self._versions)
 
 
+class _Hashes(msgspec.Struct, frozen=True, gc=False):
+    sha256: str | None = None
+
+
+class _JsonFile(msgspec.Struct, rename="kebab", gc=False):
+    """An entry of a page, as in PEP 691."""
+
+    filename: str
+    url: str
+    hashes: _Hashes = _Hashes()
+    requires_python: str | None = None
+    yanked: object = None
+    core_metadata: _Hashes | str | bool | None = None
+    dist_info_metadata: _Hashes | str | bool | None = None
+    size: object = None
+    upload_time: object = None
+
+
+class _JsonPage(msgspec.Struct):
+    files: list[_JsonFile]
+
+
 class BadPage(SourceError):
     def __init__(self, url: str, cause: str) -> None:
         super().__init__(
@@ -140,8 +162,8 @@ def parse(project: str, url: str, content_type: str, body: bytes) -> Releases:
     """Return the releases on a JSON or HTML page."""
     with _as_bad_page(url):
         if "json" in content_type:
-            entries = ((_text(entry["filename"]), entry) for entry in json.loads(body)["files"])
-            return Releases(project, entries, partial(_from_json, url))
+            files = msgspec.json.decode(body, type=_JsonPage).files
+            return Releases(project, ((f.filename, f) for f in files), partial(_from_json, url))
         start = _HTML_LINK.split(body, 1)[0][:_LONGEST_TAG]
         head = b"".join(_HTML_HEAD.findall(start))  # It may set a base URL.
         return Releases(project, _html_entries(body), partial(_from_html, url, head))
@@ -175,28 +197,21 @@ def _version_text(project: str, filename: str) -> str:
     return stem[len(project) + 1 :] if named else ""
 
 
-def _from_json(url: str, entries: list[Any]) -> list[File]:
-    with _as_bad_page(url):
-        return [
-            File(
-                entry["filename"],
-                url,
-                _text(entry["url"]),
-                entry.get("hashes", {}).get("sha256", "").lower(),
-                _text(entry.get("requires-python") or ""),
-                entry.get("yanked") not in (None, False),
-                bool(entry.get("core-metadata") or entry.get("dist-info-metadata")),
-                size if isinstance(size := entry.get("size"), int) and size > 0 else None,
-                _upload_time(entry.get("upload-time")),
-            )
-            for entry in entries
-        ]
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError("an entry has another value where a text belongs")
-    return value
+def _from_json(url: str, entries: list[_JsonFile]) -> list[File]:
+    return [
+        File(
+            entry.filename,
+            url,
+            entry.url,
+            (entry.hashes.sha256 or "").lower(),
+            entry.requires_python or "",
+            entry.yanked not in (None, False),
+            bool(entry.core_metadata or entry.dist_info_metadata),
+            entry.size if isinstance(entry.size, int) and entry.size > 0 else None,
+            _upload_time(entry.upload_time),
+        )
+        for entry in entries
+    ]
 
 
 def _upload_time(value: Any) -> str:
