@@ -92,5 +92,6 @@ def test_it_works_outside_its_checkout(project, source):
 
     assert "win-64 for the GPU" in project.call(tfresolve, "lock", "--gpu", "--platform", "win-64")
     project.folder = root / "example"
-    project.call(tfresolve, "revive", "--cpu", "--prefix=env", "--run", "python train.py")
+    project.call(tfresolve, "revive", "--cpu", "--prefix=env", "--try")
+    project.call(tfresolve, "task", "train", "--prefix=env")
     assert (project.folder / "xor.png").is_file()
