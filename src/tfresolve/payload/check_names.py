@@ -150,8 +150,8 @@ def check_call(callee, task, pass_through):
 # Looking a name up.
 
 
-class SubmoduleWatcher(object):
-    """An import hook that finds nothing, but notes the submodules that their package leaves out.
+class ImportWatcher(object):
+    """An import hook that finds nothing, but notes what is looked for, and what packages leave out.
 
     Once anyone imports `scipy.misc` it is an attribute of `scipy` for all, but in a real run a
     file that only imports `scipy` would not find it.
@@ -160,9 +160,11 @@ class SubmoduleWatcher(object):
     def __init__(self):
         # type: () -> None
         self.left_out = set()  # type: set[str]
+        self.wanted = set(sys.modules)
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> None
+        self.wanted.add(name)
         parent, _, last = name.rpartition(".")
         if not parent or last in getattr(sys.modules.get(parent), "__dict__", ()):
             return
@@ -177,6 +179,12 @@ class SubmoduleWatcher(object):
         self.left_out.add(name)
 
     find_module = find_spec  # Before Python 3.4.
+
+    def take_wanted(self):
+        # type: () -> list[str]
+        """Return the top modules that were looked for since the last call, found or not."""
+        wanted, self.wanted = self.wanted, set()
+        return list({as_text(name).partition(".")[0] for name in list(wanted)})
 
 
 class Absent(Exception):
@@ -204,7 +212,7 @@ class Checker(object):
         self.pass_through = job["pass_through"]
         self.journal = journal
         self.started = time.time()
-        self.watcher = SubmoduleWatcher()
+        self.watcher = ImportWatcher()
         self.at = ""
         sys.meta_path.insert(0, self.watcher)
 
@@ -374,7 +382,7 @@ def main():
         checker = Checker(job, journal)
         for task in job["tasks"]:
             answer = checker.answer(task)
-            checker.write({"answer": answer})
+            checker.write({"answer": answer, "imported": checker.watcher.take_wanted()})
             if answer["status"] == "import-error":
                 break
     os._exit(0)  # A library's threads or exit handlers could keep the process alive.

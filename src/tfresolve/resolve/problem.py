@@ -29,6 +29,7 @@ from tfresolve.resolve.pip.solver import BacktrackBudget, DeadEnds
 from tfresolve.resolve.pip.source import CandidateSource
 from tfresolve.resolve.previous import Preferences
 from tfresolve.resolve.solution import CudaSupply, Resolution, Stack
+from tfresolve.sources.gateway import LikelyFile
 
 CONDA_ROUNDS = 8
 
@@ -173,6 +174,7 @@ class Problem:
         if conda is None:
             dated = bridge.as_of_its_day(solver, bridge.within(problem, limits))
             return solver.conflict_in(dated, self._subject)
+        self._context.sources.on_likely_files(self._target, self._largest_files(conda))
         solved: list[Resolution] = []
         conflicts: list[Conflict] = []
         tried: set[str] = set()
@@ -194,6 +196,12 @@ class Problem:
             else:
                 break
         return solved[-1] if solved else conflicts[0]
+
+    def _largest_files(self, conda: CondaSolution) -> Iterator[LikelyFile]:
+        for file in filter(None, (wheel.file for wheel in self._fixed.values())):
+            yield LikelyFile(file.name, file.sha256, file.url)
+        python = conda.python
+        yield LikelyFile(python.file, python.sha256, self._context.sources.url_of(python))
 
     def _source_around(self, conda: CondaSolution, roots: Sequence[Dependency]) -> ProvingSource:
         target = replace(self._target, python=Version(conda.python.version))

@@ -120,9 +120,14 @@ def _audited(lock: Lock) -> Lock:
     return lock
 
 
-def _prefetch(request: Request, sources: Sources) -> None:
+def prefetch_channels(request: Request, sources: Sources) -> None:
+    """Start to read the channels' lists of packages, which every solve needs."""
     for target in {target.platform: target for target in sample_targets(request)}.values():
         sources.prefetch(sources.channels.versions, target, PYTHON)
+
+
+def _prefetch(request: Request, sources: Sources) -> None:
+    prefetch_channels(request, sources)
     wanted = [framework.name for framework in frameworks_in(request)[:1]]
     named = {spec.name for spec in request.pip if not spec.requirement.url}
     named -= {spec.name for spec in request.pip if spec.index}  # No other index may hear of those.

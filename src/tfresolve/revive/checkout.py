@@ -7,6 +7,7 @@ from functools import cached_property
 from tfresolve.inputs.readers import formats
 from tfresolve.inputs.trust import Trust
 from tfresolve.model.request import Request
+from tfresolve.resolve import resolver
 from tfresolve.revive.evidence.declared import Declared, name_direct_urls
 from tfresolve.revive.evidence.gathered import Evidence
 from tfresolve.revive.evidence.requirement_files import read_declared
@@ -78,6 +79,7 @@ class Checkout:
         )
         settings = replace(session.network.settings("", self.logins), project_dir=session.project)
         sources = session.sources(settings, request)
+        resolver.prefetch_channels(request, sources)
         if session.allow_build:
             sources.metadata.build = Builder(sources, session).of_sdist
         releases = Releases(sources, request)

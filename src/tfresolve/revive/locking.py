@@ -4,12 +4,15 @@ import os
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from tfresolve.errors import Error
+from tfresolve.host import detect
 from tfresolve.inputs.config import configs_in
 from tfresolve.inputs.files import REQUEST_FILE, InputFile, text_to_save
 from tfresolve.inputs.gather import gather
+from tfresolve.install.early_downloads import EarlyDownloads
 from tfresolve.knowledge import frameworks
 from tfresolve.lock.model import Lock
 from tfresolve.model.request import Options
@@ -68,6 +71,8 @@ class Locker:
         if not all(_is_of_era(lock, draft) for lock in previous.locks):
             previous = NO_PREVIOUS_LOCKS
         sources = lock_workflow.sources_for(self.checkout.session, plan)
+        if not (previous.locks or self.checkout.session.dry_run):
+            sources.on_likely_files = partial(self._early_downloads.start, sources)
         result = resolver.solve(plan.gathered.request, sources, previous)
         if isinstance(result, Failure):
             return Unsolved(draft, result)
@@ -83,6 +88,10 @@ class Locker:
         seen.update({path: text.encode() for path, text in also.items()})
         before = {locked.folder: locked.earlier for locked in self.written}
         self.written = [replace(r, earlier=before.get(r.folder, r.earlier)) for r in results]
+
+    @cached_property
+    def _early_downloads(self) -> EarlyDownloads:
+        return EarlyDownloads(detect.platform_name(), self.checkout.session.progress)
 
     def _is_for_this_machine(self) -> bool:
         implied, file = self.checkout.user_input.settings, self.checkout.user_input.file

@@ -26,6 +26,7 @@ from tfresolve.tasks.judging import Run, after_its_steps
 from tfresolve.tasks.table import in_order
 from tfresolve.tasks.trying import TaskTrier, TryInTurn
 from tfresolve.verify.names.check import unresolved
+from tfresolve.verify.names.earlier import EarlierAnswers
 from tfresolve.verify.report import TASK_TIME_LIMIT
 from tfresolve.workflows import environments
 from tfresolve.workflows import lock as lock_workflow
@@ -47,6 +48,7 @@ class Trials:
     tasks: TaskList
     cleanup: ExitStack
     _searched: set[tuple[str, Hashable]] = field(default_factory=set)
+    _answers: EarlierAnswers = field(default_factory=EarlierAnswers)
 
     def try_out(self, solved: Solved, number: int) -> Round | BuildFailed | Unchecked:
         checkout, progress = self.checkout, self.checkout.session.progress
@@ -69,7 +71,8 @@ class Trials:
         limit = (
             min(given, IMPORT_TIME_LIMIT) if given and not self.options.tries else IMPORT_TIME_LIMIT
         )
-        names, run = unresolved(environment.interpreter, repository, limit), None
+        self._answers.forget_what_changed(environment)
+        names, run = unresolved(environment.interpreter, repository, limit, self._answers), None
         if self.tasks.main and (self.options.run or self.options.tries):
             run = self._try_main(environment)
         sources = lock_workflow.sources_for(checkout.session, solved.plan)

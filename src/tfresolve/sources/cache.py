@@ -47,6 +47,11 @@ class Cache:
     def unpacked_conda_package(self, sha256: str) -> Path:
         return _for_deep_files(self.root / "unpacked" / digest(sha256)[:32])
 
+    def has_unpacked(self, sha256: str) -> bool:
+        """Return whether the wheel or conda package with this hash seems to need no download."""
+        places = self.unpacked_wheel(f"wheel {sha256}"), self.unpacked_conda_package(sha256)
+        return any(place.exists() for place in places)
+
     def clone(self, repository: str) -> Path:
         return self.root / "git" / digest(repository)[:32]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import ParamSpec, Self
+from typing import NamedTuple, ParamSpec, Self
 
 from tfresolve.errors import SourceError
 from tfresolve.files import digest, sha256_of
@@ -15,6 +15,7 @@ from tfresolve.model import urls
 from tfresolve.model.packages import CondaPackage, Package, PipPackage
 from tfresolve.model.request import Request
 from tfresolve.model.settings import Settings
+from tfresolve.model.target import Target
 from tfresolve.sources.cache import Cache
 from tfresolve.sources.cache_users import CacheUser
 from tfresolve.sources.conda.channels import Channels
@@ -52,6 +53,14 @@ def _urls_of(settings: Settings, request: Request) -> list[str]:
     ]
 
 
+class LikelyFile(NamedTuple):
+    """A file that a solve under way will probably lock."""
+
+    name: str
+    sha256: str
+    url: str
+
+
 class Sources:
     """The index, channels, git and cache of one command. Use it as a context manager."""
 
@@ -73,6 +82,8 @@ class Sources:
         self.channels = Channels(request.channels, settings, cache, self.downloads, logins)
         git = Git(cache, settings, logins)
         self.direct = Direct(settings.project_dir, git, self.downloads, self.metadata)
+        self.on_likely_files: Callable[[Target, Iterable[LikelyFile]], None] = lambda *_: None
+        """The solver calls it as soon as it has a Python and a framework."""
 
     def url_of(self, package: Package) -> str:
         """Return the URL at which this machine finds a locked file. It may hold credentials."""

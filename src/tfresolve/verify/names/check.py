@@ -9,6 +9,7 @@ from tfresolve.files import scratch_folder
 from tfresolve.install.runner import Runner, read_result
 from tfresolve.knowledge import compat_v1
 from tfresolve.scan.facts import MissingImport, Repository
+from tfresolve.verify.names.earlier import EarlierAnswers
 from tfresolve.verify.names.lookups import NameResult, check_names
 from tfresolve.verify.names.side_scripts import python_2_side_scripts
 
@@ -27,10 +28,12 @@ class CodeCheck:
         return self.total - len({failure.name for failure in (*self.failures, *self.spared)})
 
 
-def unresolved(runner: Runner, repository: Repository, time_limit: int) -> CodeCheck:
+def unresolved(
+    runner: Runner, repository: Repository, time_limit: int, earlier: EarlierAnswers | None = None
+) -> CodeCheck:
     """Return what the code needs and the environment lacks. Tooling is left out."""
     code = replace(repository, files=tuple(f for f in repository.files if not f.is_tooling))
-    results = [*check_names(runner, code, time_limit), *_missing_local_modules(code)]
+    results = [*check_names(runner, code, time_limit, earlier), *_missing_local_modules(code)]
     failures = [result for result in results if result.status != "resolved"]
     failures, spared = _sort_failures(runner, code, failures, time_limit)
     return CodeCheck(len({result.name for result in (*results, *failures)}), failures, spared)

@@ -1,15 +1,16 @@
 """Running `payload/check_names.py`, and starting it again after a library brings it down."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
 from tfresolve.errors import InstallError
 from tfresolve.files import scratch_folder
 from tfresolve.install.runner import HOW_TO_REPAIR, ProcessResult, Runner, last_lines, read_result
-from tfresolve.knowledge import tables
+from tfresolve.knowledge import frameworks, tables
 from tfresolve.scan.facts import Call
 
 Status = Literal[
@@ -70,6 +71,8 @@ class Answer:
     cell: int = 0
     started: float = 0
     """For "timed-out", the seconds that earlier tasks had used up."""
+    imported: frozenset[str] = field(default=frozenset(), compare=False)
+    """The top modules that its process had tried to import by then."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class _Decorator:
 
 
 Task = Lookup | Source
+ByLibrary = dict[str, dict[Task, Answer]]
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ class NameChecker:
     root: Path
     time_limit: int
     """In seconds, for each process."""
+    known: ByLibrary = field(default_factory=dict)
+    """Answers that need no process. Those about each further library that loads are added."""
 
     def answer_all(self, tasks: Iterable[Task]) -> dict[Task, Answer]:
         """Answer every task, in one process unless a library fails.
@@ -94,9 +100,10 @@ class NameChecker:
         A library is blamed only if it also fails with no other imported before it. Its failure
         then answers for every name that lies behind the same module, so it costs its time once.
         """
-        answers: dict[Task, Answer] = {}
+        answers = {task: answer for own in self.known.values() for task, answer in own.items()}
         # Within a library they keep the code's order, since one import may enable another name.
-        ordered = pending = sorted(dict.fromkeys(tasks), key=_top)
+        ordered = sorted(dict.fromkeys(tasks), key=_frameworks_first)
+        pending = [task for task in ordered if task not in answers]
         while pending:
             library = _top(pending[0])
             earlier = [t for t in ordered if _top(t) == library and _is_found(t, answers)]
@@ -111,12 +118,16 @@ class NameChecker:
                     found.pop()
             answers |= zip(batch, found, strict=False)
             pending = [task for task in pending if task not in answers]
+        for library, own_tasks in groupby(ordered, _top):
+            own = {task: answers[task] for task in own_tasks}
+            if all(answer.status not in _LIBRARY_FAILURES for answer in own.values()):
+                self.known[library] = own
         return answers
 
     def run(self, tasks: Sequence[Task]) -> list[Answer]:
         """Answer the tasks in order, as far as one process gets, which is one task at least."""
         ended, journal = self._start(tasks)
-        answers = [_read_answer(entry["answer"]) for entry in journal if "answer" in entry]
+        answers = list(_answers_in(journal))
         if not journal:
             raise InstallError(
                 f"{self.runner.python} did not start",
@@ -163,6 +174,16 @@ def _top(task: Task) -> str:
     return task.name.partition(".")[0] if isinstance(task, Lookup) else ""
 
 
-def _read_answer(entry: dict[str, Any]) -> Answer:
-    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
-    return Answer(**fields)
+def _frameworks_first(task: Task) -> tuple[bool, str]:
+    """They are the slowest to import, so their answers should rest on no library before them."""
+    return _top(task) not in frameworks.all_frameworks(), _top(task)
+
+
+def _answers_in(journal: Iterable[dict[str, Any]]) -> Iterator[Answer]:
+    imported: frozenset[str] = frozenset()
+    for entry in (entry for entry in journal if "answer" in entry):
+        if entry["imported"]:
+            imported = imported.union(entry["imported"])
+        given = entry["answer"].items()
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given}
+        yield Answer(**fields, imported=imported)

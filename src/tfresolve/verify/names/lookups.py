@@ -13,9 +13,8 @@ from tfresolve.scan.import_graph import ImportGraph
 from tfresolve.scan.known import import_variables
 from tfresolve.scan.notebook import read_notebook
 from tfresolve.verify.names.checker import Answer, Lookup, NameChecker, Source, Status, Task
+from tfresolve.verify.names.earlier import EarlierAnswers, Variables
 from tfresolve.verify.names.submodules import SubmoduleCheck, Verdict
-
-Variables = frozenset[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,9 @@ class NameResult:
     """A "no-name" is a submodule that is installed, but nothing that the file imports loads it."""
 
 
-def check_names(runner: Runner, repository: Repository, time_limit: int) -> list[NameResult]:
+def check_names(
+    runner: Runner, repository: Repository, time_limit: int, earlier: EarlierAnswers | None = None
+) -> list[NameResult]:
     """Return a result for each name and call that the code needs, and each file that won't compile.
 
     A name has two results if it works in some files only. Optional usages are not tried. A
@@ -58,7 +59,8 @@ def check_names(runner: Runner, repository: Repository, time_limit: int) -> list
         python = runner.with_variables(**dict(variables))
         sources = [_source(f, repository, python) for f in files if not f.path.endswith(".pyx")]
         lookups = [lookup for file in files for lookup in _lookups(file)]
-        checker = NameChecker(python, repository.root.resolve(), time_limit)
+        known = earlier.under(variables) if earlier else {}
+        checker = NameChecker(python, repository.root.resolve(), time_limit, known)
         answers = checker.answer_all([*sources, *lookups])
         verdicts += SubmoduleCheck(checker, repository).apply(
             [verdict for file in files for verdict in _verdicts(file, answers)]
