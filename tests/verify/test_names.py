@@ -287,3 +287,12 @@ def test_no_other_variable_of_the_code_is_set(check):
     library = {"lib.py": "import os\nos.environ['PLUGIN']"}
     code = "import os\nos.environ['PLUGIN'] = 'mine'\nimport lib"
     assert failures(check(code, library)) == {"lib": "import-error"}
+
+
+def test_the_places_in_a_notebook_come_in_the_order_of_its_cells(check):
+    sources = ("import shapes\n\nshapes.gone", "shapes.gone")
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    notebook = json.dumps({"cells": cells, "nbformat": 4, "metadata": {}})
+    results = check({"demo.ipynb": notebook}, {"shapes.py": ""})
+    (gone,) = (result for result in results if result.name == "shapes.gone")
+    assert [(place.cell, place.line) for place in gone.locations] == [(1, 3), (2, 1)]

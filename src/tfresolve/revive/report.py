@@ -189,7 +189,7 @@ def unresolved_in(tried: Round, providers: Providers) -> list[Unresolved]:
             for p in failure.locations
         )
     return sorted(
-        found, key=lambda u: (not u.blocking, -weights[u.file], u.file, u.line, u.cell, u.name)
+        found, key=lambda u: (not u.blocking, -weights[u.file], u.file, u.cell, u.line, u.name)
     )
 
 

@@ -37,13 +37,16 @@ SkipKind = Literal[
 ]
 
 
-@dataclass(frozen=True, order=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class Location:
     """A line of a file, or of a notebook's cell. Both count from 1, and 0 stands for none."""
 
     path: str
     line: int
     cell: int = 0
+
+    def __lt__(self, other: "Location") -> bool:
+        return (self.path, self.cell, self.line) < (other.path, other.cell, other.line)
 
     def __str__(self) -> str:
         if self.cell:
