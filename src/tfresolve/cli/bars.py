@@ -22,6 +22,8 @@ class Lines(Progress):
     def __init__(self) -> None:
         self._said: set[str] = set()
         self._work = "working"
+        self._downloads: dict[str, str] = {}
+        """How far each large download has come since the last line about them."""
         self._began = self._spoke = time.monotonic()
         self._ended = threading.Event()
 
@@ -49,9 +51,9 @@ class Lines(Progress):
         if (total or done) <= _WORTH_A_LINE:
             return
         size = f"{total // 10**6} MB" if total else "an unknown size"
-        self._work = f"downloading {name}, {done // 10**6} MB of {size}"
+        self._downloads[name] = f"downloading {name}, {done // 10**6} MB of {size}"
         if done == total:
-            self._begin(f"unpacking {name}")
+            self._downloads.pop(name, None)
         if self._is_new(name):
             self._say(f"downloading {name}" + (f" ({size})" if total else ""))
 
@@ -65,7 +67,9 @@ class Lines(Progress):
     def _break_silences(self) -> None:
         while not self._ended.wait(max(0, self._spoke + LONGEST_SILENCE - time.monotonic())):
             if time.monotonic() >= self._spoke + LONGEST_SILENCE:
-                self._say(f"  {self._work} ({time.monotonic() - self._began:.0f} s so far)")
+                work = "; ".join([self._work, *self._downloads.values()])
+                self._downloads.clear()  # One that has failed reports no more.
+                self._say(f"  {work} ({time.monotonic() - self._began:.0f} s so far)")
 
     def note(self, text: str) -> None:
         if self._is_new(text):

@@ -61,8 +61,7 @@ def make(lock: Lock, differences: Differences, unpacker: Unpacker) -> InstallPla
         staying = {(entry.manager, entry.name) for entry in kept}
         needed = [p for key, p in locked.items() if key not in staying and p not in added]
         needed.sort(key=lambda package: _likely_size(package, lock), reverse=True)
-        started = {package: unpacker.start(package, package.name in damaged) for package in needed}
-        added |= {package: work.result() for package, work in started.items()}
+        added |= unpacker.unpack_all(needed, damaged)
         removed = [
             *differences.unwanted,
             *(e for e in earlier if (e.manager, e.name) not in staying),

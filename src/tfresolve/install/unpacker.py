@@ -1,7 +1,8 @@
 """Downloads a lock's packages and unpacks them into the cache, several at a time."""
 
 import hashlib
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -63,9 +64,19 @@ class Unpacker:
         with suppress(OSError):
             remove_tree(self._scratch.root)
 
-    def start(self, package: Package, hash_all: bool) -> Future[Unpacked | None]:
-        """Start on a package. An sdist is only downloaded, with its tools, and gives None."""
-        return self._pool.submit(self._unpack, package, hash_all)
+    def unpack_all(
+        self, packages: Sequence[Package], suspect: Collection[str]
+    ) -> dict[Package, Unpacked | None]:
+        """Unpack packages, and hash the cached files of those named in `suspect`.
+
+        An sdist is only downloaded, with its tools, and gives None.
+        """
+        started = {p: self._pool.submit(self._unpack, p, p.name in suspect) for p in packages}
+        for package, work in started.items():
+            if not work.done():
+                self._progress.brief_stage(f"preparing {package.name} {package.version}")
+            work.result()
+        return {package: work.result() for package, work in started.items()}
 
     def download(self, package: Package) -> Path:
         return self._sources.fetch(package, partial(self._progress.download, package.file))
