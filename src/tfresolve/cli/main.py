@@ -132,7 +132,7 @@ def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # Input files are UTF-8 and may name any path. Only a new process can change the encoding.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    gc.set_threshold(200_000)  # Little here is cyclic, and looking for it costs a tenth of a run.
+    gc.set_threshold(1_000_000)  # Little here is cyclic, and looking costs a tenth of a run.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
