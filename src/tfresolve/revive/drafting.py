@@ -83,8 +83,8 @@ class _DrafterFor:
         return recipe.remaining([*recipe.claims, *self._claims_of_evidence])
 
     def _era(self, recipe: Recipe, chooser: FrameworkChooser | PlainChooser) -> Era:
-        written = recipe.written or self._written
-        day = self.evidence.asked.as_of or (written and written.date)
+        as_of = self.evidence.asked.as_of
+        day = Day(as_of, "") if as_of else recipe.written or self._written
         return chooser.choose(self._claims(recipe), self._packages(recipe), day)
 
     @cached_property

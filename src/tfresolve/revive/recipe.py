@@ -64,6 +64,8 @@ class Package:
 class Day(NamedTuple):
     date: datetime.date
     reason: str
+    is_the_codes: bool = False
+    """Whether the code was written then. If not, something else has called for this day."""
 
 
 class Claims(tuple[Claim, ...]):

@@ -18,7 +18,7 @@ from tfresolve.revive.era.keras import KerasChooser
 from tfresolve.revive.era.names import NamesInUse
 from tfresolve.revive.era.penalties import Kind, Options, Penalty, cheapest, total
 from tfresolve.revive.era.python import PYTHON_3, PythonChooser, claim_on_python, describe_date
-from tfresolve.revive.recipe import Claim, Claims, Rank
+from tfresolve.revive.recipe import Claim, Claims, Day, Rank
 from tfresolve.revive.releases import Pythons, Releases
 from tfresolve.scan.facts import SourceFile
 
@@ -54,7 +54,7 @@ class PlainChooser:
 
     python: PythonChooser
 
-    def choose(self, claims: Claims, packages: Collection[str], written: date | None) -> Era:
+    def choose(self, claims: Claims, packages: Collection[str], written: Day | None) -> Era:
         options = self.python.options(claims, written)
         best = [p for p in options if total(options[p]) == total(options[cheapest(options)])]
         claim = claim_on_python(best, list(options), options)
@@ -74,7 +74,7 @@ class FrameworkChooser:
     variants: Mapping[Version, str] = field(default_factory=dict)
     allowed_keras: SpecifierSet = ANY
 
-    def choose(self, claims: Claims, packages: Collection[str], written: date | None) -> Era:
+    def choose(self, claims: Claims, packages: Collection[str], written: Day | None) -> Era:
         """Return the cheapest choice, given what else will be installed and when it was written."""
         has_keras = self._keras.name in packages or claims.on(self._keras.name)
         of_keras = self._keras.options(claims, written) if has_keras else {}
@@ -144,7 +144,7 @@ class FrameworkChooser:
         )
 
     def _penalties(
-        self, release: Version, claims: Claims, packages: Collection[str], written: date | None
+        self, release: Version, claims: Claims, packages: Collection[str], written: Day | None
     ) -> Iterator[Penalty]:
         costs, companions = weights().costs, self.framework.companions
         yield self._names.penalty(self._measured(release))
@@ -162,7 +162,7 @@ class FrameworkChooser:
         cost = self._cost_of_date(release, written, self._keras.name in packages)
         yield Penalty(Kind.DATE, cost, [_describe(written)])
 
-    def _cost_of_date(self, release: Version, written: date | None, has_keras: bool) -> float:
+    def _cost_of_date(self, release: Version, written: Day | None, has_keras: bool) -> float:
         """Prefer the series that was current then. With no date, prefer one that tolerates much."""
         costs, days = weights().costs, self._first_days
 
@@ -173,7 +173,7 @@ class FrameworkChooser:
             eras = eras_of(self.framework.name)
             tolerant = enumerate(eras.tolerant_with_keras if has_keras else eras.tolerant)
             return min(distance_to(v) + costs.per_tolerant_place * n for n, v in tolerant)
-        settled = written - timedelta(weights().days.series_settles)
+        settled = written.date - timedelta(weights().days.series_settles)
         current = max((v for v, first in days.items() if first <= settled), default=min(days))
         if penalties.is_same_major(release, current):
             return distance_to(current)
@@ -217,5 +217,5 @@ def _of_the_best(options: Options, kind: Kind) -> list[Penalty]:
     return [p if p.kind is Kind.DATE else p._replace(kind=kind) for p in best]
 
 
-def _describe(written: date | None) -> str:
+def _describe(written: Day | None) -> str:
     return describe_date(written) if written else "most code runs with this series"

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
@@ -18,7 +17,7 @@ from tfresolve.revive.era import penalties
 from tfresolve.revive.era.names import NamesInUse
 from tfresolve.revive.era.penalties import Kind, Options, Penalty
 from tfresolve.revive.era.python import describe_date
-from tfresolve.revive.recipe import Claim, Claims, Rank
+from tfresolve.revive.recipe import Claim, Claims, Day, Rank
 from tfresolve.scan.facts import SourceFile
 
 _PER_OLDER_RELEASE = 0.002
@@ -39,7 +38,7 @@ class KerasChooser:
     def names(self) -> NamesInUse:
         return NamesInUse(self.files, self.name)
 
-    def options(self, claims: Claims, written: date | None) -> Options:
+    def options(self, claims: Claims, written: Day | None) -> Options:
         own = claims.on(self.name)
         releases = (r for r in self.names.table.releases if r.version in self.allowed)
         return {r.version: list(self._penalties(r, own, written)) for r in releases}
@@ -66,7 +65,7 @@ class KerasChooser:
         return Claim(self.name, specifier, Rank.ERA, penalties.deciding_reason(options, str))
 
     def _penalties(
-        self, release: Release, claims: Sequence[Claim], written: date | None
+        self, release: Release, claims: Sequence[Claim], written: Day | None
     ) -> Iterator[Penalty]:
         costs = weights().costs
         yield self.names.penalty(release.version)
@@ -75,7 +74,7 @@ class KerasChooser:
             if release.version not in naming:
                 yield Penalty(Kind.CODE, costs.keras_keyword, [reason])
         if written:
-            cost = costs.keras_per_year * penalties.years_between(release.date, written)
+            cost = costs.keras_per_year * penalties.years_between(release.date, written.date)
             yield Penalty(Kind.DATE, cost, [describe_date(written)])
 
     @cached_property

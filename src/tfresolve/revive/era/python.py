@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
@@ -13,7 +12,7 @@ from tfresolve.model.versions import starting_with
 from tfresolve.resolve.dependencies import PYTHON
 from tfresolve.revive.era import penalties
 from tfresolve.revive.era.penalties import Kind, Options, Penalty
-from tfresolve.revive.recipe import Claim, Claims, Rank
+from tfresolve.revive.recipe import Claim, Claims, Day, Rank
 from tfresolve.scan.facts import PythonClue, SourceFile
 from tfresolve.scan.weights import Breakage
 
@@ -30,7 +29,7 @@ class PythonChooser:
     pythons: Sequence[Version]
     """All that can be locked, the oldest first."""
 
-    def options(self, claims: Claims, written: date | None) -> Options:
+    def options(self, claims: Claims, written: Day | None) -> Options:
         return {p: list(self._penalties(p, claims.on(PYTHON), written)) for p in self.pythons}
 
     @property
@@ -46,7 +45,7 @@ class PythonChooser:
         return Breakage.of_python(self.files, self.pythons, _WEAK_KINDS)
 
     def _penalties(
-        self, python: Version, claims: Sequence[Claim], written: date | None
+        self, python: Version, claims: Sequence[Claim], written: Day | None
     ) -> Iterator[Penalty]:
         costs = weights().costs
         for breakage, share in ((self._sure, 1), (self._weak, costs.weak_clue_share)):
@@ -55,7 +54,7 @@ class PythonChooser:
         yield from penalties.for_a_python(python, claims)
         if python not in PYTHON_3:
             yield Penalty(Kind.DATE, costs.python_2, [_NO_NEED_FOR_2])
-        elif written and written < lifetime_of(min(PYTHON_3.filter(self.pythons))).first:
+        elif written and written.date < lifetime_of(min(PYTHON_3.filter(self.pythons))).first:
             yield Penalty(Kind.DATE, costs.python_3_too_early, [describe_date(written)])
 
 
@@ -79,8 +78,8 @@ def up_to(python: Version) -> SpecifierSet:
     return SpecifierSet(f"<{python.major}.{python.minor + 1}")
 
 
-def describe_date(written: date) -> str:
-    return f"the code is from {written:%B %Y}"
+def describe_date(written: Day) -> str:
+    return f"{'the code is from' if written.is_the_codes else 'as of'} {written.date:%B %Y}"
 
 
 def _describe(clue: PythonClue) -> str:

@@ -21,7 +21,11 @@ _FEWEST_PINS = 2
 def written_on(evidence: Evidence, leading: Framework | None) -> Day | None:
     """Return the day that the commits or the stated versions show, but none before its models."""
     committed = evidence.repository.written
-    own = Day(committed, "the code was written by then") if committed else _day_of_pins(evidence)
+    own = (
+        Day(committed, "the code was written by then", is_the_codes=True)
+        if committed
+        else _day_of_pins(evidence)
+    )
     if leading and not own:
         own = _day_of_lower_bound(evidence, leading)
     day = max(filter(None, [own, *_days_of_models(evidence)]), default=None)
@@ -52,7 +56,7 @@ def _day_of_lower_bound(evidence: Evidence, framework: Framework) -> Day | None:
 
 
 def _after(release: date, days: int) -> Day:
-    return Day(release + timedelta(days), "its versions are of then")
+    return Day(release + timedelta(days), "its versions are of then", is_the_codes=True)
 
 
 def _days_of_models(evidence: Evidence) -> Iterator[Day]:
