@@ -81,6 +81,15 @@ def test_a_bound_holds_back_what_the_metadata_allows(world, user):
     assert "_ARRAY_API" in forced.warnings[0]
 
 
+@pytest.mark.parametrize(("flax", "orbax"), [("0.3.3", None), ("0.6.4", "0.1.7")])
+def test_only_a_flax_that_uses_orbax_gets_it(world, user, flax, orbax):
+    world.wheel("flax", "0.3.3")
+    world.wheel("flax", "0.6.4", "orbax")
+    for version in ("0.1.7", "0.1.9"):
+        world.wheel("orbax", version)
+    assert user.lock("--no-tensorflow", f"flax=={flax}").distributions.get("orbax") == orbax
+
+
 def test_a_pin_beats_a_bound_that_costs_only_a_feature(world, user):
     world.tensorflow("2.3.0", "h5py", pythons=["3.8"])
     world.wheel("numpy", "1.18.5")
