@@ -58,6 +58,23 @@ def test_a_run_is_judged_as_a_person_would(code, output, status):
     assert judge(task, code, output, was_at_work=True, is_script=False).status == status
 
 
+@pytest.mark.parametrize(
+    ("library", "path", "status"),
+    [
+        ("rdkit", "/tmp/build/share/RDKit/Data/Salts.txt", "failed"),
+        ("rdkit", "/rdkit/Data/Salts.txt", "failed"),
+        ("rdkit", "/data/molecules.sdf", "needs data"),
+        ("rdkit", "data/rdkit/molecules.sdf", "needs data"),
+        ("atari_py", "/env/site-packages/atari_py/roms/pong.bin", "needs data"),
+        ("torch", "/home/someone/torch/weights.pt", "needs data"),
+    ],
+)
+def test_a_file_that_a_librarys_build_has_lost_is_not_the_users_data(library, path, status):
+    frame = f'File "/env/site-packages/{library}/files.py", line 1, in read'
+    output = (*START, "f()", frame, "open(p)", f"IOError: No such file or directory: '{path}'")
+    assert judge(Task("train", "python train.py"), 1, output, True, False).status == status
+
+
 def test_a_side_script_is_listed_and_decides_nothing(user, revive):
     write(README | {"train.py": "import six\n", "old/plots.py": "import zork\n"})
     report = revive("--json").json

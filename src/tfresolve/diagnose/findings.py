@@ -1,12 +1,13 @@
 """Reading a log: what went wrong, and which changes to the request would mend it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tfresolve.diagnose.availability import explain_missing, known_package
 from tfresolve.diagnose.missing import Missing, find_missing, public_name
 from tfresolve.diagnose.tracebacks import LogLine, read_log
-from tfresolve.knowledge import messages
+from tfresolve.knowledge import frameworks, messages
 from tfresolve.knowledge.messages import CONTEXT_LINES, Fault, Meaning, WholeLog
 from tfresolve.knowledge.repairs import Repair
 
@@ -100,8 +101,22 @@ def _may_end_on_gpu(ending: Sequence[LogLine]) -> bool:
 def _meaning(line: LogLine, run: WholeLog) -> Meaning | None:
     missing = find_missing(line)
     by_row = messages.explain(line.text, line.earlier, run, known_package)
+    if by_row and by_row.fault == "data" and (library := _library_that_lacks_its_file(line)):
+        cause = f"{library} looks for a file of its own in the folder in which it was built"
+        return Meaning(cause, f"lock another release of {library}")
     by_tables = explain_missing(missing, _raised_in(line, _full_name(missing))) if missing else None
     return _combine(by_row, by_tables) if by_row and by_tables else by_row or by_tables
+
+
+def _library_that_lacks_its_file(line: LogLine) -> str:
+    """Return the library that failed to open an absolute path with a folder of its own name.
+
+    People name their own folders after a framework, and may have to fill one in site-packages.
+    """
+    library = line.frames[-1].library if line.frames else ""
+    if not library or frameworks.owner_of(library) or "-packages/" in line.text:
+        return ""
+    return library if re.search(rf"'(/[^']*)?/{library}/", line.text, re.IGNORECASE) else ""
 
 
 def _finding(line: LogLine, meaning: Meaning, is_fatal: bool) -> Finding:

@@ -125,7 +125,8 @@ class OverlayBisector:
             file = files[version]
             sha256 = self.sources.metadata.sha256(file)
             archive = self.sources.downloads.fetch(file.name, sha256, lambda: file.url)
-            with scratch_folder() as folder:
+            with scratch_folder() as scratch:
+                folder = scratch / "site-packages"  # So a traceback shows it as a library.
                 try:
                     builds.unpack(archive, folder)
                 except InstallError:

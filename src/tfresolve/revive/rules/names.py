@@ -260,6 +260,8 @@ def _suspects_of_name(failure: NameResult) -> list[str]:
 
 def _suspects_of_run(run: Run, outcome: Round) -> Iterator[str]:
     """Yield the modules that may have changed, if the error says that something is missing."""
+    if run.missing_path:
+        yield from (found.raised_in for found in run.findings if found.fault == "packages")
     *_, last = None, *(line for line in read_log(run.output) if find_missing(line))
     missing = last and find_missing(last)
     if not last or not missing or any(f.fault != "packages" for f in run.findings):
