@@ -11,6 +11,7 @@ from tfresolve.errors import InstallError
 from tfresolve.files import scratch_folder
 from tfresolve.install.runner import HOW_TO_REPAIR, ProcessResult, Runner, last_lines, read_result
 from tfresolve.knowledge import frameworks, tables
+from tfresolve.knowledge.modules import is_under
 from tfresolve.scan.facts import Call
 
 Status = Literal[
@@ -157,13 +158,8 @@ class NameChecker:
         return ended, [json.loads(line) for line in whole_lines]
 
 
-def is_within(name: str, module: str) -> bool:
-    """Return whether a dotted name is the module's own, or lies below it."""
-    return f"{name}.".startswith(f"{module}.")
-
-
 def _needs(task: Task, module: str) -> bool:
-    return isinstance(task, Lookup) and is_within(task.name, module)
+    return isinstance(task, Lookup) and is_under(task.name, [module])
 
 
 def _is_found(task: Task, answers: dict[Task, Answer]) -> bool:

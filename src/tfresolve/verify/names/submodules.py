@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from tfresolve.knowledge.modules import is_under
 from tfresolve.scan.facts import Repository, Usage
 from tfresolve.scan.import_graph import ImportGraph
-from tfresolve.verify.names.checker import Answer, Lookup, NameChecker, is_within
+from tfresolve.verify.names.checker import Answer, Lookup, NameChecker
 
 Verdict = tuple[Usage, Answer]
 Imports = frozenset[Lookup]
@@ -39,7 +40,7 @@ class SubmoduleCheck:
         }
         # The package's own modules nearly always settle it, and spare a slow import of the rest.
         nearest = {
-            usage: frozenset(i for i in imports if is_within(i.name, usage.top_level))
+            usage: frozenset(i for i in imports if is_under(i.name, [usage.top_level]))
             for usage, imports in doubts.items()
         }
         absent = self._absent(nearest)
@@ -48,7 +49,7 @@ class SubmoduleCheck:
 
     def _is_imported(self, usage: Usage, submodules: Iterable[str]) -> bool:
         imports = self._imports_around(usage)
-        return all(any(is_within(i.name, submodule) for i in imports) for submodule in submodules)
+        return all(any(is_under(i.name, [submodule]) for i in imports) for submodule in submodules)
 
     def _imports_around(self, usage: Usage) -> Imports:
         """Return the imports that may have run first. Before a function, its callers' have."""
