@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from world.server import Reply
+from world.sources import HERE, THIS_PYTHON, tag
 
 from revive.test_revive import ELSEWHERE, locked, write
 from revive.test_revive import revive as revive
@@ -98,3 +99,10 @@ def test_what_the_cache_holds_unpacked_is_not_downloaded_again(world, revive, fo
     shutil.rmtree("lockfiles")
     revive("--prefix=second", "train.py")
     assert len(world.downloads_of(r"tensorflow-.*\.whl|python-.*\.bz2")) == 2
+
+
+def test_a_wheel_that_the_channel_may_replace_waits_for_the_end_of_the_solve(world, revive):
+    world.wheel("torch", "2.1.0", "nowhere", tag=tag(THIS_PYTHON, HERE))
+    write({"train.py": "import torch\n"})
+    revive("--with", "torch==2.1.0", code=1)
+    assert not world.downloads_of(r"torch-.*\.whl|python-.*\.bz2")

@@ -1,7 +1,7 @@
 """Parses one project's page on an index into releases and their files.
 
-A page may list ten thousand files, of which a lock needs one. So an entry is checked, and becomes a
-`File`, only once its release is looked at.
+A page may list ten thousand files, of which a lock needs one. So an entry becomes a `File` only
+once its release is looked at.
 """
 
 import datetime

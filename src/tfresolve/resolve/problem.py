@@ -198,10 +198,13 @@ class Problem:
         return solved[-1] if solved else conflicts[0]
 
     def _largest_files(self, conda: CondaSolution) -> Iterator[LikelyFile]:
+        context = self._context
+        if any(one.channel and not context.uses_gpu(one) for one in context.frameworks):
+            return  # A second solve may take the channel's build for the CPU, and another Python.
         for file in filter(None, (wheel.file for wheel in self._fixed.values())):
             yield LikelyFile(file.name, file.sha256, file.url)
         python = conda.python
-        yield LikelyFile(python.file, python.sha256, self._context.sources.url_of(python))
+        yield LikelyFile(python.file, python.sha256, context.sources.url_of(python))
 
     def _source_around(self, conda: CondaSolution, roots: Sequence[Dependency]) -> ProvingSource:
         target = replace(self._target, python=Version(conda.python.version))
