@@ -110,9 +110,9 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name).resolve()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+def write_atomically(path: Path, *parts: bytes) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as stream:
+        stream.writelines(parts)
 
 
 def save(contents: Mapping[Path, bytes]) -> None:

@@ -131,10 +131,13 @@ class _Hashes(msgspec.Struct, frozen=True, gc=False):
     sha256: str | None = None
 
 
-class _JsonFile(msgspec.Struct, rename="kebab", gc=False):
+class _JsonName(msgspec.Struct, gc=False):
+    filename: str
+
+
+class _JsonFile(_JsonName, rename="kebab", gc=False):
     """An entry of a page, as in PEP 691."""
 
-    filename: str
     url: str
     hashes: _Hashes = _Hashes()
     requires_python: str | None = None
@@ -146,7 +149,7 @@ class _JsonFile(msgspec.Struct, rename="kebab", gc=False):
 
 
 class _JsonPage(msgspec.Struct):
-    files: list[_JsonFile]
+    files: list[msgspec.Raw]
 
 
 class BadPage(SourceError):
@@ -163,7 +166,8 @@ def parse(project: str, url: str, content_type: str, body: bytes) -> Releases:
     with _as_bad_page(url):
         if "json" in content_type:
             files = msgspec.json.decode(body, type=_JsonPage).files
-            return Releases(project, ((f.filename, f) for f in files), partial(_from_json, url))
+            named = ((msgspec.json.decode(f, type=_JsonName).filename, f) for f in files)
+            return Releases(project, named, partial(_from_json, url))
         start = _HTML_LINK.split(body, 1)[0][:_LONGEST_TAG]
         head = b"".join(_HTML_HEAD.findall(start))  # It may set a base URL.
         return Releases(project, _html_entries(body), partial(_from_html, url, head))
@@ -197,7 +201,9 @@ def _version_text(project: str, filename: str) -> str:
     return stem[len(project) + 1 :] if named else ""
 
 
-def _from_json(url: str, entries: list[_JsonFile]) -> list[File]:
+def _from_json(url: str, texts: list[msgspec.Raw]) -> list[File]:
+    with _as_bad_page(url):
+        entries = [msgspec.json.decode(text, type=_JsonFile) for text in texts]
     return [
         File(
             entry.filename,

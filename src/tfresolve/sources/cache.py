@@ -101,9 +101,9 @@ class Cache:
         """Store a fact about one file, as JSON."""
         self.write(self._fact(kind, key), json.dumps(fact).encode())
 
-    def write(self, path: Path, content: bytes) -> None:
+    def write(self, path: Path, *parts: bytes) -> None:
         with self.writing():
-            write_atomically(path, content)
+            write_atomically(path, *parts)
 
     @contextmanager
     def writing(self, what: str = "") -> Iterator[None]:

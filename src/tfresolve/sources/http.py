@@ -5,6 +5,7 @@ requests is slow to import, and an install from the cache needs none. So it is i
 
 from __future__ import annotations
 
+import io
 import logging
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -91,6 +92,12 @@ class Http:
         for chunk in response.iter_content(1 << 18):
             self._check_open()
             yield chunk
+
+    def body(self, response: requests.Response) -> bytes:
+        """Return a response's whole body. To join its chunks would take twice the memory."""
+        buffer = io.BytesIO()
+        buffer.writelines(self.chunks(response))
+        return buffer.getvalue()
 
     def _best_answer(self, url: str, headers: Mapping[str, str]) -> requests.Response:
         """Try each login until one opens the URL. Some servers hide a private page behind 404."""

@@ -93,12 +93,13 @@ class Pages:
                 _base(response.url),
                 response.headers.get("Content-Type", ""),
                 response.headers.get("ETag", ""),
-                b"".join(self._http.chunks(response)),
+                self._http.body(response),
             )
 
     def _read_cached(self, url: str) -> Page | None:
         try:
-            head, _, body = self._cache.page(urls.comparable(url)).read_bytes().partition(b"\n")
+            with self._cache.page(urls.comparable(url)).open("rb") as stream:
+                head, body = stream.readline(), stream.read()
             final_url, content_type, etag, checksum = json.loads(head)
         except (OSError, ValueError):
             return None
@@ -109,7 +110,7 @@ class Pages:
     def _write_cached(self, url: str, page: Page) -> None:
         checksum = None if page.body is None else zlib.crc32(page.body)
         head = json.dumps([page.url, page.content_type, page.etag, checksum]).encode()
-        self._cache.write(self._cache.page(urls.comparable(url)), head + b"\n" + (page.body or b""))
+        self._cache.write(self._cache.page(urls.comparable(url)), head, b"\n", page.body or b"")
 
 
 def _base(url: str) -> str:

@@ -68,4 +68,4 @@ class _RangeFetcher(RemoteFetcher):  # type: ignore[misc]
         with self._http.get(self._url, headers, allow=(400, 405, 416, 501)) as response:
             if response.status_code != 206 or "Content-Range" not in response.headers:
                 raise RangeNotSupported
-            return b"".join(self._http.chunks(response)), response.headers["Content-Range"]
+            return self._http.body(response), response.headers["Content-Range"]
