@@ -71,3 +71,14 @@ def test_looking_for_staleness_loads_no_solver():
     code = "import sys, tfresolve.workflows.stale; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"requests", "resolvelib", "yaml"}.intersection(loaded)
+
+
+def test_running_in_an_installed_lock_loads_no_conda_library(user):
+    user("install")
+    code = (
+        "import os, sys; from tfresolve.cli.main import run; "
+        "os.execve = lambda *_: sys.exit(print(*sys.modules)); run(['run', '--', 'python'])"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "tfresolve.lock.lockfile" in loaded
+    assert "rattler" not in loaded

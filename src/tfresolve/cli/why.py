@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tfresolve.cli import bars, completion, console, documents, options
+from tfresolve.lock import audit
 from tfresolve.lock.why import reasons_for
 from tfresolve.workflows import environments
 from tfresolve.workflows.session import Session
@@ -17,6 +18,7 @@ from tfresolve.workflows.session import Session
 def command(package: str, lock: str | None, as_json: bool) -> None:
     """Say who needs a package, and why this version and no newer."""
     chosen = environments.find_lock_to_show(Session(Path(), progress=bars.Lines()), lock).lock
+    audit.require_consistent(chosen)
     found = reasons_for(package, chosen)
     if as_json:
         keys = "name version manager needed_by held_by"

@@ -60,7 +60,8 @@ def fingerprint(lock: Lock) -> str:
     return digest(render(lock))
 
 
-def read(path: Path) -> Lock:
+def read(path: Path, *, parse_conda: bool = True) -> Lock:
+    """Read a lock. Without `parse_conda`, audit it before its conda packages' specs are used."""
     try:
         if path.stat().st_size > LARGEST:
             raise ValueError(f"it is larger than {LARGEST >> 20} MB")
@@ -77,6 +78,8 @@ def read(path: Path) -> Lock:
         if fault := next(_unsafe_values(lock), None):
             raise ValueError(fault)
         _parse_values(lock)
+        if parse_conda:
+            matchspec.validate(lock.conda)
     except OSError as error:
         raise InputError(
             f"can't read {path}", details=[error.strerror or ""], hint="check the path"
@@ -121,13 +124,10 @@ def _parse_values(lock: Lock) -> None:
         (Requirement, [spec.text for spec in request.editable]),
         (Requirement, [*request.overrides, *lock.options.overrides]),
         (matchspec.parse, [spec.text for spec in request.conda]),
-        (matchspec.parse, [text for package in lock.conda for text in package.depends]),
     ]
     for parse, texts in parsers:
         for text in texts:
             parse(text)
-    for package in lock.conda:
-        matchspec.validate(package)
 
 
 def _unsafe_values(lock: Lock) -> Iterator[str]:

@@ -3,7 +3,7 @@
 py-rattler is slow to import, so it is loaded only once a spec is read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -84,12 +84,15 @@ def matches(text: str, package: CondaPackage) -> bool:
     return rattler.MatchSpec(text.rpartition("::")[2]).matches(record_of(package))
 
 
-def validate(package: CondaPackage) -> None:
-    """Raise ValueError if py-rattler can't make a record of a package."""
-    try:
-        record_of(package)
-    except Exception as error:  # py-rattler's errors share no base class.
-        raise ValueError(f"{package.name} is no conda package: {error}") from None
+def validate(packages: Iterable[CondaPackage]) -> None:
+    """Raise ValueError if py-rattler can't read one of these packages, or what it depends on."""
+    for package in packages:
+        try:
+            record_of(package)
+            for text in package.depends:
+                parse(text)
+        except Exception as error:  # py-rattler's errors share no base class.
+            raise ValueError(f"{package.name} is no conda package: {error}") from None
 
 
 def record_of(package: CondaPackage) -> "rattler.PackageRecord":

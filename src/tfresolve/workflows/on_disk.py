@@ -26,7 +26,8 @@ class LockOnDisk:
 
     @classmethod
     def read(cls, place: Path, project: Path) -> "LockOnDisk":
-        return cls(lockfile.read(place / lockfile.FILE_NAME), place, project)
+        """Leave the conda packages to `audit`, which an installed lock has already passed."""
+        return cls(lockfile.read(place / lockfile.FILE_NAME, parse_conda=False), place, project)
 
     @classmethod
     def find_all(cls, references: Sequence[Reference], project: Path) -> list["LockOnDisk"]:

@@ -5,10 +5,15 @@ from dataclasses import replace
 from tfresolve.errors import InputError
 from tfresolve.lock.audit import dependencies, files, recorded_input, request, stack
 from tfresolve.lock.model import Lock
+from tfresolve.model import matchspec
 
 
 def faults(lock: Lock) -> list[str]:
     """Return every inconsistency, in words."""
+    try:
+        matchspec.validate(lock.conda)
+    except ValueError as error:
+        return str(error).splitlines()[:1]
     lock = replace(lock, editable=()) if lock.editable else lock  # Those are no part of the file.
     parts = (stack, dependencies, request, recorded_input, files)
     return list(dict.fromkeys(fault for part in parts for fault in part.faults(lock)))
