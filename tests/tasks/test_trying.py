@@ -196,6 +196,18 @@ def test_verify_tries_each_task_and_the_report_keeps_text_as_text(user, tried):
     ]
 
 
+@pytest.mark.parametrize("ending", ["", "while True: pass"], ids=["finished", "running"])
+def test_verify_spares_the_name_that_revive_spared(user, tried, ending):
+    source = "import sys, six\nif len(sys.argv) {}:\n    six.absent\n" + ending
+    tried({"train.py": source.format("> 1")}, "--time-limit", "3")
+    with_tasks = ("verify", "--tasks", "--time-limit", "3")
+    assert "fails if it is reached: train.py:3" in user(*with_tasks).out
+    assert "with --tasks, a name that the task train" in user("verify", code=1).out
+    write({"train.py": source.format("== 1")})
+    (report,) = user(*with_tasks, "--json", code=1).json["locks"]
+    assert [step["status"] for step in report["steps"][-2:]] == ["failed", "failed"]
+
+
 def test_the_users_tasks_stay_and_a_deleted_one_stays_deleted(user, revive):
     write({"README.md": "    python train.py\n    python plot.py\n", "train.py": "", "plot.py": ""})
     revive()

@@ -10,7 +10,6 @@ from packaging.version import Version
 from tfresolve.errors import BuildError
 from tfresolve.inputs.files import InputFile
 from tfresolve.knowledge import aliases
-from tfresolve.knowledge.api_tables import table_for_module
 from tfresolve.lock.model import Lock
 from tfresolve.model.specs import CondaSpec, PipSpec
 from tfresolve.resolve.report.conflicts import explain
@@ -19,9 +18,9 @@ from tfresolve.revive.draft import Draft
 from tfresolve.revive.recipe import ONLY_IN_CONDA, Package
 from tfresolve.scan.facts import Location, Repository
 from tfresolve.scan.import_graph import ImportGraph
-from tfresolve.scan.python import stdlib
 from tfresolve.scan.weights import file_weights
 from tfresolve.tasks.judging import Run
+from tfresolve.verify.names.blocking import blocking_places
 from tfresolve.verify.names.check import CodeCheck
 from tfresolve.verify.names.lookups import NameResult
 from tfresolve.workflows.lock import Plan
@@ -146,22 +145,11 @@ class Round(Tried):
 
     def is_blocking(self, place: Location) -> bool:
         """Return whether a name that fails there would stop the main task."""
-        status = self.run and self.run.status
-        is_spared = status == "finished" or (status == "running" and place in self._passed_by)
-        return place.path in self.reached and not is_spared
+        return place in self._blocking
 
     @cached_property
-    def _passed_by(self) -> set[Location]:
-        """The failing places that a training which is under way will hardly come to.
-
-        It has chosen its branches. And its authors didn't come to a name that never existed.
-        """
-        usages = [u for file in self.repository.files for u in (*file.usages, *file.stdlib_usages)]
-        found = {usage.location for usage in usages if usage.is_conditional}
-        for failure in self.names.failures:
-            if failure.fault == "display" or _never_existed(failure):
-                found.update(failure.locations)
-        return found
+    def _blocking(self) -> set[Location]:
+        return blocking_places(self.names.failures, self.repository, self.reached, self.run)
 
     @property
     def failed_run(self) -> Run | None:
@@ -169,11 +157,7 @@ class Round(Tried):
 
     @property
     def main_task_works(self) -> bool:
-        return bool(self.run and self.run.works) and not self._has_blocking_name
-
-    @property
-    def _has_blocking_name(self) -> bool:
-        return any(self.is_blocking(p) for f in self.names.failures for p in f.locations)
+        return bool(self.run and self.run.works) and not self._blocking
 
     @cached_property
     def broken_files(self) -> set[str]:
@@ -190,7 +174,7 @@ class Round(Tried):
         places = [p for f in self.names.failures if f.name not in owners for p in f.locations]
         return (
             bool(self.failed_run),
-            self._has_blocking_name,
+            bool(self._blocking),
             sum(weights[path] for path in self.broken_files),
             sum(weights[place.path] for place in places),
         )
@@ -205,15 +189,6 @@ class Round(Tried):
     def _errors(self) -> set[str]:
         last_line = [self.failed_run.detail] if self.failed_run else []
         return {*(failure.error for failure in self.names.failures), *last_line}
-
-
-def _never_existed(failure: NameResult) -> bool:
-    if failure.status != "no-name":
-        return failure.status == "no-local-module"
-    if stdlib.is_stdlib(module := failure.name.partition(".")[0]):
-        return not stdlib.pythons_with(failure.name)
-    table = table_for_module(module)
-    return table is not None and not table.releases_with(failure.name)
 
 
 Outcome = Unsolved | Solved | Unchecked | BuildFailed | Round

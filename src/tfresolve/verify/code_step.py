@@ -1,7 +1,7 @@
 """Runs the `code` step of `verify`, and puts its result in words."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +9,10 @@ from tfresolve.diagnose.findings import causes_of
 from tfresolve.errors import Error, first_few
 from tfresolve.install.runner import Runner
 from tfresolve.scan.repository import scan_code
+from tfresolve.tasks.judging import Run
 from tfresolve.tasks.scripts import files_reached
 from tfresolve.tasks.table import Task
+from tfresolve.verify.names.blocking import blocking_places
 from tfresolve.verify.names.check import unresolved
 from tfresolve.verify.names.lookups import NameResult
 from tfresolve.verify.report import CODE_STEP, Step
@@ -27,6 +29,8 @@ class CodeToCheck:
     """If there are any, only these and what they import."""
     main: Sequence[Task] = ()
     """The main task, after those that it depends on."""
+    try_task: Callable[[str], Run] | None = None
+    """Given where the tasks may be run."""
 
 
 def check_code(runner: Runner, code: CodeToCheck, time_limit: int) -> Step:
@@ -43,9 +47,11 @@ def check_code(runner: Runner, code: CodeToCheck, time_limit: int) -> Step:
     noun = "files" if files > 1 else "file"
     detail = f"{check.resolved} of {check.total} names resolve, in {files} {noun}"
     reached = files_reached(() if code.paths else code.main, repository)
+    main = code.main[-1].name if code.main else ""
+    run = code.try_task(main) if main and code.try_task else None
     if unread:
         detail += ", and some code was not read"
-    elif not any(place.path in reached for f in check.failures for place in f.locations):
+    elif not blocking_places(check.failures, repository, reached, run):
         groups = _by_error([*check.spared, *check.failures])
         spared = (f"fails if it is reached: {_describe_failures(group)}" for group in groups)
         return Step(CODE_STEP, "passed", detail, tuple(spared))
@@ -54,16 +60,13 @@ def check_code(runner: Runner, code: CodeToCheck, time_limit: int) -> Step:
     causes = {
         c.cause: c for one in first for c in causes_of(one.error, one.output, wants_gpu=False)
     }
-    return Step(
-        CODE_STEP,
-        "failed",
-        detail,
-        (*map(_describe_failures, groups), *unread),
-        "`tfresolve revive` looks for the packages and versions that the code needs"
-        if any(failure.fault == "packages" for failure in check.failures)
-        else "",
-        tuple(causes.values()),
-    )
+    hints = []
+    if any(failure.fault == "packages" for failure in check.failures):
+        hints.append("`tfresolve revive` looks for the packages and versions that the code needs")
+    if main and not run and not unread:
+        hints.append(f"with --tasks, a name that the task {main} doesn't come to is only listed")
+    lines = (*map(_describe_failures, groups), *unread)
+    return Step(CODE_STEP, "failed", detail, lines, "; ".join(hints), tuple(causes.values()))
 
 
 def _by_error(failures: Sequence[NameResult]) -> list[list[NameResult]]:

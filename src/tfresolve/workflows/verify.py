@@ -1,7 +1,8 @@
 """Verify locks in their environments, and hold them to their project's code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from tfresolve.errors import InputError
@@ -12,7 +13,7 @@ from tfresolve.install.environment import Environment
 from tfresolve.lock import groups, lockfile
 from tfresolve.lock.folder import Reference
 from tfresolve.lock.model import Lock
-from tfresolve.tasks.judging import after_its_steps
+from tfresolve.tasks.judging import Run, after_its_steps
 from tfresolve.tasks.table import Task, in_order, tasks_in, tasks_of_project
 from tfresolve.tasks.trying import TaskTrier
 from tfresolve.verify import steps
@@ -71,9 +72,13 @@ def verify(
         options = replace(
             options, install_command=command_on(found.folder, "install", prefix=place)
         )
+        time_limit = options.task_time_limit
+        try_task = _task_trier(session, found, environment, time_limit) if tasks else None
+        if options.code and options.code.root == found.root:  # Or else it has other tasks.
+            options = replace(options, code=replace(options.code, try_task=try_task))
         done = steps.verify(installed, environment, sources, session.progress, options)
         if tasks:
-            done += _task_steps(session, found, environment, done[0], options.task_time_limit)
+            done += [_task_step(name, done[0], try_task) for name in tasks_of_project(found.root)]
         yield _report(lock, done, bool(environment.wine))
 
 
@@ -81,29 +86,35 @@ def _report(lock: Lock, done: Sequence[Step], under_wine: bool = False) -> Repor
     return Report(lock.name, lock.platform, lockfile.fingerprint(lock), tuple(done), under_wine)
 
 
-def _task_steps(
-    session: Session, found: LockOnDisk, environment: Environment, install: Step, time_limit: int
-) -> Iterator[Step]:
-    """Yield a step for each task. One that stops at a need has neither passed nor failed."""
-    tasks, obstacle = tasks_of_project(found.root), ""
-    if install.status != "passed":
-        obstacle = "the install step failed"
-    elif tasks and (environment.wine or not session.sandbox):
-        obstacle = "there is no sandbox to try it in"
-    for name in tasks:
-        if obstacle or not session.sandbox:
-            yield Step(f"task {name}", "not run", obstacle)
-            continue
-        sandboxed = replace(environment, sandbox=session.sandbox.reading_project(found.root))
+def _task_trier(
+    session: Session, found: LockOnDisk, environment: Environment, time_limit: int
+) -> Callable[[str], Run] | None:
+    """Return a function that tries a task once, or None if there is no task or no sandbox."""
+    tasks = tasks_of_project(found.root)
+    if not tasks or environment.wine or not session.sandbox:
+        return None
+    sandboxed = replace(environment, sandbox=session.sandbox.reading_project(found.root))
+
+    @cache
+    def try_task(name: str) -> Run:
         trier = TaskTrier(sandboxed, found.root, time_limit, progress=session.progress)
         with trier.one_copy() as try_in_turn:
-            run = after_its_steps(try_in_turn(in_order(name, tasks)))
-        status: Status = "not run" if run.status.startswith("needs") else "passed"
-        detail = ": ".join(filter(None, [run.status, run.detail]))
-        findings = tuple(run.findings)
-        yield Step(
-            f"task {name}", status if run.passed else "failed", detail, run.output, "", findings
-        )
+            return after_its_steps(try_in_turn(in_order(name, tasks)))
+
+    return try_task
+
+
+def _task_step(name: str, install: Step, try_task: Callable[[str], Run] | None) -> Step:
+    """A task that stops at a need has neither passed nor failed."""
+    title = f"task {name}"
+    if install.status != "passed":
+        return Step(title, "not run", "the install step failed")
+    if not try_task:
+        return Step(title, "not run", "there is no sandbox to try it in")
+    run = try_task(name)
+    status: Status = "passed" if run.works else "not run" if run.passed else "failed"
+    detail = ": ".join(filter(None, [run.status, run.detail]))
+    return Step(title, status, detail, run.output, "", tuple(run.findings))
 
 
 def _main_task(file: InputFile) -> list[Task]:
