@@ -128,10 +128,17 @@ def test_a_conda_package_that_cannot_be_read_stops_whatever_needs_it(user, damag
     good = lockfile.read(path)
     rows = tuple(replace(p, **damage) if p.name == "tool" else p for p in good.conda)
     path.write_text(lockfile.render(replace(good, conda=rows)))
-    for words in ("install", "run -- python", "verify", "tree", "why tool", "fetch --to bundle"):
+    for words in (
+        "check",
+        "install",
+        "run -- python",
+        "verify",
+        "tree",
+        "why tool",
+        "fetch --to bundle",
+    ):
         assert "tool is no conda package" in user(*words.split(), code=2).err
     assert "tool is no conda package" in user("export", "--format", "explicit", code=2).err
-    assert "tool is no conda package" in user("check", code=1).out
     assert "4.2.1" in user("list").out
     assert "is damaged, so none of its versions is kept" in user("lock", "--conda", "tool").err
     assert lockfile.read(path) == good

@@ -18,7 +18,7 @@ from tfresolve.workflows.session import Session
 def command(package: str, lock: str | None, as_json: bool) -> None:
     """Say who needs a package, and why this version and no newer."""
     chosen = environments.find_lock_to_show(Session(Path(), progress=bars.Lines()), lock).lock
-    audit.require_consistent(chosen)
+    audit.require_readable(chosen)
     found = reasons_for(package, chosen)
     if as_json:
         keys = "name version manager needed_by held_by"

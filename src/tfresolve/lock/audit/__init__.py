@@ -7,16 +7,25 @@ from tfresolve.lock.audit import dependencies, files, recorded_input, request, s
 from tfresolve.lock.model import Lock
 from tfresolve.model import matchspec
 
+_HINT = "restore it from version control, or lock again"
+
 
 def faults(lock: Lock) -> list[str]:
     """Return every inconsistency, in words."""
-    try:
-        matchspec.validate(lock.conda)
-    except ValueError as error:
-        return str(error).splitlines()[:1]
+    require_readable(lock)
     lock = replace(lock, editable=()) if lock.editable else lock  # Those are no part of the file.
     parts = (stack, dependencies, request, recorded_input, files)
     return list(dict.fromkeys(fault for part in parts for fault in part.faults(lock)))
+
+
+def require_readable(lock: Lock) -> None:
+    """Raise an InputError if a lock has a conda package that can't be parsed."""
+    try:
+        matchspec.validate(lock.conda)
+    except ValueError as error:
+        raise InputError(
+            f"the lock {lock.label} is damaged", details=str(error).splitlines()[:1], hint=_HINT
+        ) from None
 
 
 def require_consistent(lock: Lock) -> None:
@@ -25,5 +34,5 @@ def require_consistent(lock: Lock) -> None:
         raise InputError(
             f"the lock {lock.label} contradicts itself",
             details=found[:10],
-            hint="restore it from version control, or lock again",
+            hint=_HINT,
         )
