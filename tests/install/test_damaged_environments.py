@@ -211,7 +211,7 @@ def test_bytecode_that_python_writes_is_no_damage(user, site):
 def test_an_interrupted_update_leaves_nothing_once_the_lock_is_reverted(world, user, lock):
     class Impatient(Progress):
         def brief_stage(self, text):
-            if "zebra" in text:
+            if text.startswith("installing zebra"):
                 raise KeyboardInterrupt
 
     sound = contents()
